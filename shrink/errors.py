@@ -1,0 +1,29 @@
+"""The errors that shrink raises on purpose. Each carries the exit status of the command."""
+
+
+class ShrinkError(Exception):
+    """The base of shrink's errors. The message is meant for the user."""
+
+    exit_status = 3
+
+
+class NotReproduced(ShrinkError):
+    """The input does not fail in the way that was asked for."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, *, observed: str | None = None, output: str = "") -> None:
+        super().__init__(message)
+        self.observed = observed
+        """How it failed instead, or None when it passed."""
+        self.output = output
+
+
+class InputError(ShrinkError):
+    """Bad usage or unreadable input."""
+
+    exit_status = 2
+
+
+class Unverified(ShrinkError):
+    """No result could be checked."""

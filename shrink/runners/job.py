@@ -1,0 +1,73 @@
+"""What a runner is given and what it returns."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from shrink.case import Case
+
+
+@dataclass(frozen=True)
+class Job:
+    """One execution of `case.command` in a folder of its own, which holds the case's file."""
+
+    case: Case
+    timeout: float | None = None
+    """Seconds. The session fills this in from the run times that it has measured."""
+    cold: bool = False
+    """Start a new process, exactly as the user would."""
+    fresh: bool = False
+    """A fork will do, but not a process that has already run a candidate."""
+    probes: tuple[str, ...] = ()
+    """Hooks from `shrink.inside.probes` to install before a Python script starts."""
+    stop_at: tuple[str, ...] = ()
+    """Compiler milestones at which a warm run may end early, as passing."""
+    collect: tuple[str, ...] = ()
+    """Glob patterns of files to bring back from the job's folder."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    """The exit status, or minus the signal that ended the run."""
+    stdout: str = ""
+    stderr: str = ""
+    """Both streams keep their start and their end when they are very long. Large results belong in files."""
+    seconds: float = 0.0
+    timed_out: bool = False
+    warm: bool = False
+    reused: bool = False
+    """Whether the process had run another candidate before."""
+    reached: tuple[str, ...] = ()
+    """The compiler milestones that a warm run passed."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return self.status == 0 and not self.timed_out
+
+    @property
+    def output(self) -> str:
+        return f"{self.stdout}\n{self.stderr}" if self.stdout else self.stderr
+
+
+class Cancelled(Exception):
+    """The job's answer is no longer wanted."""
+
+
+class Runner(Protocol):
+    """Runs jobs. Many threads call `run` at once."""
+
+    slots: int
+    """How many jobs are worth running side by side."""
+
+    def prepare(self, case: Case) -> None:
+        """Start, without waiting, whatever will make later runs of such a case cheap."""
+
+    def run(self, job: Job, cancel: threading.Event) -> Outcome:
+        """Raises `Cancelled` soon after `cancel` is set."""
+
+    def close(self) -> None: ...
