@@ -1,0 +1,189 @@
+"""Passes that change a size, a rank or a type everywhere at once, so that the module stays consistent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from shrink.edits import Edit, Span
+from shrink.passes.mlir.generic import read, write
+from shrink.passes.mlir.ir import Op, walk, without
+from shrink.passes.mlir.mend import REPLACE
+from shrink.passes.mlir.scan import STRING, item_spans, items, skip_group
+from shrink.passes.mlir.types import ELEMENT, is_float
+from shrink.passes.mlir.view import GenericView
+
+# Each of these edits rewrites the whole module, which is too slow to try on one that is still large.
+_MAX_OPS = 1500
+
+# The sizes of `tensor<2x?xf32>` or `!torch.vtensor<[2,?],f32>`; nothing for `tensor<f32>`.
+_SHAPE = re.compile(r"(?<=\w<)(?:(?:\d{1,18}|\?|\[\d{1,18}\])x)+|(?<=tensor<\[)[\d?,]{1,200}(?=\])")
+_SIZE = re.compile(r"\[\d+\]|\d+|\?")
+_INTEGER = re.compile(r"(?<![\w.-])\d{1,18}(?![\w.])")
+_FLAT_LIST = re.compile(r"(array<\w+: |\[|dense<\[)([^\[\]<>()]+)(>|\]|\]> : .*)")
+_STRIDES = re.compile(r"(?<=strided<\[)[^\]]*")
+_MAP = re.compile(r"affine_map<\(([^)]*)\)(\[[^\]]*\])? -> \(([^>]*)\)>")
+_ELEMENT = re.compile(rf"{STRING}|(?:(?<=[\d?\]]x)|(?<![\w.%@#])){ELEMENT}\b(?!:)")
+_CAST = re.compile(r"ext|trunc|cast|fp_to_fp|broadcast|splat|convert", re.IGNORECASE)
+_UNSIZED = ("operandSegmentSizes", "operand_segment_sizes", "predicate", "function_type")
+
+
+def _rewrite(
+    view: GenericView, name: str, text: str, change: Callable[[Op], None] | None = None, ladder: str | None = None
+) -> Edit:
+    module = read(text)
+    for op in walk(module.body.ops):
+        if change:
+            change(op)
+        if _CAST.search(op.name) and len(op.results) == 1 and op.operand_types == op.result_types:
+            # A conversion that no longer converts does not verify.
+            op.name, op.operands, op.operand_types = REPLACE, (*op.results, *op.operands), op.result_types * 2
+            op.drop_results({0})
+    return Edit.replace(name, Span(0, len(view.case.text)), write(module), ladder=ladder)
+
+
+def _reshape(text: str, change: Callable[[list[str]], list[str]]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        sizes = change(_SIZE.findall(match[0]))
+        return "".join(f"{size}x" for size in sizes) if match[0].endswith("x") else ",".join(sizes)
+
+    return _SHAPE.sub(replace, text)
+
+
+def _shapes(view: GenericView) -> list[list[str]]:
+    found = dict.fromkeys(_SHAPE.findall(view.case.text)) if len(view.ops) <= _MAX_OPS else {}
+    return [_SIZE.findall(shape) for shape in found]
+
+
+def _resize(view: GenericView, name: str, new: dict[str, str], ladder: str | None = None) -> Edit:
+    def in_attributes(op: Op) -> None:
+        if not any(_SHAPE.search(kind) for kind in op.operand_types + op.result_types):
+            return
+        rank = max(map(_rank, op.operand_types + op.result_types))
+
+        def change(key: str, value: str) -> str:
+            if key in _UNSIZED or "#" in value or "affine_" in value or re.search("perm|order|dim|axis|assoc", key):
+                return value
+            if sorted(_INTEGER.findall(value)) == [str(axis) for axis in range(rank)] and rank > 2:
+                return value
+            return _INTEGER.sub(lambda number: new.get(number[0], number[0]), value)
+
+        op.rewrite_attributes(change)
+
+    text = _reshape(view.case.text, lambda sizes: [new.get(size, size) for size in sizes])
+    return _rewrite(view, name, text, in_attributes, ladder)
+
+
+def shrink_dimensions(view: GenericView) -> Iterator[Edit]:
+    """Cap all sizes at a small number, then lower each size wherever it occurs."""
+    sizes = sorted({int(size) for shape in _shapes(view) for size in shape if size.isdecimal()}, reverse=True)
+    for cap in (1, 2, 4, 16):
+        if len(above := [str(size) for size in sizes if size > cap]) > 1:
+            yield _resize(view, f"cap sizes at {cap}", dict.fromkeys(above, str(cap)))
+    for size in sizes:
+        for new in (1, 2, 4, 8, 16, 32, 64):
+            if new < size:
+                yield _resize(view, f"size {size} to {new}", {str(size): str(new)}, ladder=f"size {size}")
+
+
+def _rank(kind: str) -> int:
+    shape = _SHAPE.search(kind)
+    return len(_SIZE.findall(shape[0])) if shape else 0
+
+
+def drop_dimensions(view: GenericView) -> Iterator[Edit]:
+    """Take one axis out of all shapes of one rank, or of every rank, with its indices and attribute entries."""
+    ranks = sorted({len(shape) for shape in _shapes(view)}, reverse=True)
+    choices = [(dict.fromkeys(ranks, 0), "the first axis")] if len(ranks) > 1 else []
+    choices += [({rank: axis}, f"axis {axis} of rank {rank}") for rank in ranks for axis in range(rank)]
+    for axes, name in choices:
+        text = _STRIDES.sub(partial(_drop_stride, axes), _reshape(view.case.text, partial(_drop_entry, axes)))
+        old = iter(view.ops)
+        # The name holds the shapes, since an axis that had to stay may be free to go once another has gone.
+        yield _rewrite(view, f"drop {name} at {ranks}", text, partial(_drop_axis, axes, old))
+
+
+def _drop_entry(axes: dict[int, int], entries: list[str]) -> list[str]:
+    return list(without(entries, {axes.get(len(entries), -1)}))
+
+
+def _drop_stride(axes: dict[int, int], strides: re.Match[str]) -> str:
+    return ", ".join(_drop_entry(axes, items(strides[0])))
+
+
+def _drop_axis(axes: dict[int, int], originals: Iterator[Op], op: Op) -> None:
+    before = next(originals)
+    ranks = [rank for rank in map(_rank, before.operand_types + before.result_types) if rank in axes]
+    if not ranks:
+        return
+    rank = max(ranks)
+    axis = axes[rank]
+    indices = [position for position, kind in enumerate(op.operand_types) if kind == "index"]
+    if len(indices) in ranks:
+        op.drop_operands({indices[axes[len(indices)]]})
+    loops = _drop_from_maps(op, axes)
+
+    def change(key: str, value: str) -> str:
+        if key == "iterator_types":
+            return f"[{', '.join(without(items(value[1:-1]), loops))}]"
+        if key in ("axis", "dim", "dimension"):
+            return _INTEGER.sub(lambda number: str(int(number[0]) - (int(number[0]) > axis)), value)
+        entries = _FLAT_LIST.fullmatch(value)
+        if not entries or key in _UNSIZED or len(old := items(entries[2])) not in ranks:
+            return value
+        new = _drop_entry(axes, old)
+        if re.search("perm|order", key) and all(entry.isdecimal() for entry in new):
+            new = [str(sorted(new, key=int).index(entry)) for entry in new]
+        closer = _reshape(entries[3], lambda _: [str(len(new))])
+        return f"{entries[1] if new else entries[1].removesuffix(': ')}{', '.join(new)}{closer}"
+
+    op.rewrite_attributes(change)
+
+
+def _drop_from_maps(op: Op, axes: dict[int, int]) -> set[int]:
+    """Drop a result from each of the op's affine maps, and then the dimensions that lost their last use."""
+    maps = [match for _, value in op.properties + op.attributes for match in _MAP.finditer(value)]
+    kept = {match[0]: ", ".join(_drop_entry(axes, items(match[3]))) for match in maps}
+    before, after = (set(re.findall(r"\bd(\d+)", " ".join(it))) for it in ((m[3] for m in maps), kept.values()))
+    loops = {int(number) for number in before - after}
+
+    def rewrite(match: re.Match[str]) -> str:
+        dimensions = ", ".join(without(items(match[1]), loops))
+        text = f"affine_map<({dimensions}){match[2] or ''} -> ({kept[match[0]]})>"
+        return re.sub(r"\bd(\d+)", lambda it: f"d{int(it[1]) - sum(loop < int(it[1]) for loop in loops)}", text)
+
+    op.rewrite_attributes(lambda _, value: _MAP.sub(rewrite, value))
+    return loops
+
+
+def simplify_types(view: GenericView) -> Iterator[Edit]:
+    """Drop layouts and memory spaces, use fewer element types, and turn vectors and tensors into scalars."""
+    if len(view.ops) > _MAX_OPS:
+        return
+    text = view.case.text
+    shaped: dict[str, list[str]] = {}
+    for match in re.finditer(r"\b(?:tensor|memref|vector)<", text):
+        end = skip_group(text, match.end() - 1)
+        shaped[text[match.start() : end]] = [text[slice(*span)] for span in item_spans(text, match.end(), end - 1)]
+    for extra in dict.fromkeys(extra for parts in shaped.values() for extra in parts[1:]):
+        yield _rewrite(view, f"drop {extra} from types", re.sub(rf", {re.escape(extra)}(?=[,>])", "", text))
+    kinds = " ".join({kind: None for op in view.ops for kind in op.operand_types + op.result_types})
+    elements = [element for element in dict.fromkeys(_ELEMENT.findall(kinds)) if element[0] != '"' and element != "i1"]
+    for old in elements:
+        for new in elements:
+            if old != new and is_float(old) == is_float(new) and new != "index":
+                yield _rewrite(view, f"use {new} for {old}", _retype(text, old, new))
+    scalars = text
+    for kind, parts in shaped.items():
+        if not kind.startswith("memref") and parts:
+            element = re.sub(r"^(?:[\d?\[\]]+x)+", "", parts[0])
+            scalars = re.sub(rf"dense<([^<>\[\"]*)> : (?={re.escape(kind)})", r"\1 : ", scalars).replace(kind, element)
+    if scalars != text:
+        yield _rewrite(view, "use scalars", scalars)
+
+
+def _retype(text: str, old: str, new: str) -> str:
+    # An integer attribute's type is fixed by its op, unless it is a constant's value.
+    fixed = r"\b(?!value\b)\w+ = -?\d+ : \w+|" if not is_float(old) else ""
+    return re.sub(fixed + _ELEMENT.pattern, lambda match: new if match[0] == old else match[0], text)

@@ -1,0 +1,119 @@
+"""Passes that rewire values, and prune the arguments, results and operands that carry them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement
+from shrink.passes.mlir import flow
+from shrink.passes.mlir.ir import Op, write_ops
+from shrink.passes.mlir.mend import DROP, WITHHOLD, replacing, request
+from shrink.passes.mlir.types import literal, stand_in
+from shrink.passes.mlir.view import GenericView
+
+# How many producers back to look for a value of the same type, and how many such values to try.
+_REACH = 4
+_CHOICES = 3
+
+
+def _ask(name: str, before: Op, text: str) -> Edit:
+    return Edit(name, (Replacement(before.start, before.start, text),))
+
+
+def _single_results(view: GenericView) -> Iterator[Op]:
+    return (op for op in view.statements() if len(op.results) == 1 and view.uses[op.results[0]])
+
+
+def bypass_operations(view: GenericView) -> Iterator[Edit]:
+    """Replace a result by an operand of its type, or by what such an operand was made from."""
+    choices: list[list[Edit]] = [[] for _ in range(_CHOICES)]
+    for op in _single_results(view):
+        found: dict[str, None] = {}
+        layer = [op]
+        for _ in range(_REACH):
+            inputs = {pair: None for it in layer for pair in zip(it.operands, it.operand_types, strict=True)}
+            found |= {value: None for value, kind in inputs if kind == op.result_types[0]}
+            layer = [view.producers[value] for value, _ in inputs if value in view.producers and value not in found]
+        # A computed value is likelier to carry the failure than a constant or an argument is.
+        ranked = sorted(found, key=lambda value: not (value in view.producers and view.producers[value].operands))
+        for edits, value in zip(choices, ranked, strict=False):
+            edits.append(Edit.replace(f"bypass {op.key} with {value}", op.span, replacing(op.results, [value])))
+    return (edit for edits in choices for edit in edits)
+
+
+def reuse_values(view: GenericView) -> Iterator[Edit]:
+    """Replace a result or an argument by an earlier value of its type."""
+    for function in view.functions:
+        first: dict[str, str] = {}
+        for name, kind, _ in function.parameters:
+            if first.setdefault(kind, name) != name and view.uses[name]:
+                yield _ask(f"merge {name} into {first[kind]}", function.entry.ops[0], replacing([name], [first[kind]]))
+    visible: dict[Op, dict[str, str]] = {}
+    for place in view.places:
+        latest = dict(visible.get(place.parents[-1], {})) if place.parents else {}
+        latest |= {argument.type: argument.name for argument in place.block.arguments}
+        for op in place.block.ops:
+            if op.regions and not op.symbol:
+                visible[op] = dict(latest)
+            earlier = latest.get(op.result_types[0]) if len(op.results) == 1 else None
+            if earlier and view.uses[op.results[0]] and earlier not in op.operands:
+                yield Edit.replace(f"reuse {earlier} for {op.key}", op.span, replacing(op.results, [earlier]))
+            latest |= zip(op.result_types, op.results, strict=False)
+
+
+def replace_by_constants(view: GenericView) -> Iterator[Edit]:
+    """Replace an op by a constant, for failures that an argument in its place would hide."""
+    for op in _single_results(view):
+        if op.regions or (op.operands and literal(op.result_types[0])):
+            constant = stand_in(op.results[0], op.result_types[0], op.name.partition(".")[0])
+            yield Edit.replace(f"make {op.key} constant", op.span, write_ops([constant]))
+
+
+def prune_arguments(view: GenericView) -> Iterator[Edit]:
+    """Drop an unused argument, here and at every call."""
+    for function in view.functions:
+        for name, _, _ in function.parameters:
+            if not view.uses[name]:
+                yield _ask(f"drop {name}", function.entry.ops[0], request(DROP, name))
+
+
+def prune_results(view: GenericView) -> Iterator[Edit]:
+    """Stop returning a value."""
+    for function in view.functions:
+        for op in function.returns[:1]:
+            for value in dict.fromkeys(op.operands):
+                yield _ask(f"withhold {value}", op, request(WITHHOLD, value))
+
+
+def prune_operands(view: GenericView) -> Iterator[Edit]:
+    """Drop an op's last operands, which may be optional like a mask, from all ops of its kind."""
+    edits: dict[str, list[Replacement]] = {}
+    for op in view.statements():
+        sizes = op.segments
+        if op.regions or op.successors or not (sizes or len(op.operands) > 2):
+            continue
+        ends = [sum(sizes[:index]) for index in range(1, len(sizes))] if sizes else [len(op.operands) - 1]
+        for keep in sorted({end for end in ends if 0 < end < len(op.operands)}):
+            pruned = op.copy()
+            pruned.drop_operands(range(keep, len(op.operands)))
+            edits.setdefault(f"keep {keep} operands of {op.name}", []).append(
+                Replacement(*op.span, write_ops([pruned]))
+            )
+    return (Edit(name, tuple(replacements)) for name, replacements in edits.items())
+
+
+def print_instead(view: GenericView) -> Iterator[Edit]:
+    """Keep a value or a loop alive by printing, which is shorter than a store or a loop-carried result."""
+    if any(function.op.name != "func.func" for function in view.functions):
+        return
+
+    def printing(value: str, kind: str) -> str:
+        return write_ops([Op("vector.print", (value,), (kind,))]) if literal(kind) and "tensor" not in kind else ""
+
+    for op in view.statements():
+        if len(op.operands) > 1 and not op.results and not op.regions:
+            if text := printing(op.operands[0], op.operand_types[0]):
+                yield Edit.replace(f"print for {op.key}", op.span, text)
+        elif len(op.blocks) == 1 and flow.initial_values(op, body := op.blocks[0]):
+            if text := printing(body.arguments[0].name, body.arguments[0].type):
+                yield _ask(f"print in {op.key}", body.ops[-1], text + request(DROP, *op.results))
