@@ -1,0 +1,186 @@
+"""Every use that the graph level makes of a private PyTorch API, in shrink itself and in the scripts it writes.
+
+Each function raises `MissingApi` where this version of PyTorch lacks what it needs.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+MARK_DYNAMIC = "torch._dynamo.maybe_mark_dynamic"
+ACCURACY_ERROR = "torch._dynamo.debug_utils.AccuracyError"
+IMPORT_PRIMS = "import torch._inductor.inductor_prims"
+# Hands ATen operations to Inductor as they are, for failures that Dynamo and AOTAutograd would rewrite away.
+INDUCTOR_ALONE = """\
+from torch._inductor.compile_fx import compile_fx_inner
+from torch.fx.experimental.proxy_tensor import make_fx
+
+
+def inductor(f):
+    def run(*inputs):
+        graph = make_fx(f, tracing_mode={mode!r}, _allow_non_fake_inputs=True)(*inputs)
+        examples = [node.meta["val"] for node in graph.graph.find_nodes(op="placeholder")]
+        return compile_fx_inner(graph, examples)(list(inputs))
+
+    return run"""
+
+_CONFIGS = (
+    "torch._dynamo.config",
+    "torch._inductor.config",
+    "torch._functorch.config",
+    "torch.fx.experimental._config",
+)
+
+
+class MissingApi(Exception):
+    """The message names the API."""
+
+
+def _find(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise MissingApi(f"this PyTorch has no {module}.{name}") from error
+
+
+def _wrap(module: str, name: str, wrapper: Callable[[Any], Any]) -> None:
+    original = _find(module, name)
+    setattr(importlib.import_module(module), name, wrapper(original))
+
+
+def backend(name: Any, mode: Any, options: Any, dynamic: Any) -> Any:
+    """What `torch.compile` would call with each graph."""
+    if name == "inductor":
+        return _find("torch", "_TorchCompileInductorWrapper")(mode, options, dynamic)
+    return _find("torch", "_TorchCompileWrapper")(name, mode, options, dynamic)
+
+
+def steers_dynamo(error: BaseException) -> bool:
+    """Whether a backend raises this to make Dynamo trace again or fall back, so that it is no failure."""
+    exceptions = "torch._dynamo.exc"
+    fallbacks = _find(exceptions, "exceptions_allowed_to_be_fallback")
+    return isinstance(error, (_find(exceptions, "RestartAnalysis"), _find(exceptions, "SkipFrame"), *fallbacks))
+
+
+def changed_config() -> dict[str, Any]:
+    """The compiler's settings that are not at their defaults, by full name."""
+    changed = {}
+    for module in _CONFIGS:
+        entries = _find(module, "_config")
+        # A setting that has been patched and restored no longer counts as default by itself.
+        for key, value in _find(module, "_get_dict")(skip_default=True).items():
+            if value != entries[key].default:
+                changed[f"{module}.{key}"] = value
+    return changed
+
+
+def has_data_dependent_sizes(module: Any) -> bool:
+    return any(node.meta.get("unbacked_bindings") for node in module.graph.nodes)
+
+
+def returns_gradient(module: Any) -> bool:
+    results = module.graph.find_nodes(op="output")[0].all_input_nodes
+    return any(getattr(node.meta.get("example_value"), "requires_grad", False) for node in results)
+
+
+def symbolic_dimensions(placeholder: Any) -> list[int]:
+    example = placeholder.meta.get("example_value", placeholder.meta.get("val"))
+    return [index for index, size in enumerate(getattr(example, "shape", ())) if not isinstance(size, int)]
+
+
+def concrete(number: Any) -> Any:
+    """The value of a symbolic number in this call. `int()` would add a guard."""
+    if not hasattr(number, "node"):
+        return number
+    return 2 if number.node.hint is None else number.node.hint
+
+
+def has_data(tensor: Any) -> bool:
+    return not tensor.is_meta and not _find("torch._subclasses.fake_tensor", "is_fake")(tensor)
+
+
+def outside_tracing() -> Any:
+    """A context in which operations on real tensors really run, even while a graph is being compiled."""
+    return _find("torch.utils._python_dispatch", "_disable_current_modes")()
+
+
+def version(tensor: Any) -> int:
+    """A number that grows when the tensor's storage is written to."""
+    return 0 if tensor.is_inference() else int(tensor._version)
+
+
+def storage_identity(tensor: Any) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def triton_kernel(index: int) -> Any:
+    return _find("torch._higher_order_ops.triton_kernel_wrap", "kernel_side_table").get_kernel(index)
+
+
+def triton_constants(index: int) -> dict[str, Any]:
+    return dict(_find("torch._higher_order_ops.triton_kernel_wrap", "kernel_side_table").get_constant_args(index))
+
+
+def backward_owner(outputs: Iterable[Any], inputs: Iterable[Any]) -> Any:
+    """The class whose `backward` compiles and runs the backward graph of this call, or None."""
+    seen = {getattr(value, "grad_fn", None) for value in inputs} | {None}
+    waiting: list[Any] = [getattr(value, "grad_fn", None) for value in outputs]
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            owner = getattr(node, "_forward_cls", None)
+            if owner is not None and owner.__name__ == "CompiledFunction":
+                return owner
+            waiting += [following for following, _ in node.next_functions]
+    return None
+
+
+def before_inductor(observe: Callable[[Any, Sequence[Any]], None]) -> None:
+    """Call `observe` with each ATen graph, forward or backward, before Inductor lowers it."""
+
+    def wrapper(original: Any) -> Any:
+        def compile_observed(module: Any, inputs: Sequence[Any], *rest: Any, **options: Any) -> Any:
+            observe(module, inputs)
+            return original(module, inputs, *rest, **options)
+
+        return compile_observed
+
+    _wrap("torch._inductor.compile_fx", "_compile_fx_inner", wrapper)
+    # A hit in this cache would skip the call.
+    _find("torch._functorch", "config").enable_autograd_cache = False
+
+
+def instead_of_repro(run: Callable[..., None]) -> None:
+    """Make PyTorch's dumps call `run(after, module, inputs, **options)` in place of their harness."""
+
+    def harness(after: str) -> Any:
+        def run_repro(module: Any, load_args: Any, *, save_dir: Any = None, **options: Any) -> None:
+            reader = _find("torch._dynamo.debug_utils", "InputReader")(save_dir=save_dir)
+            load_args(reader)
+            run(after, module, reader.args, **options)
+
+        return run_repro
+
+    _wrap("torch._dynamo.repro.after_aot", "run_repro", lambda _: harness("aot"))
+    _wrap("torch._dynamo.repro.after_dynamo", "run_repro", lambda _: harness("dynamo"))
+
+
+def as_accurate(eager: Any, compiled: Any, exact: Any, tolerance: float) -> bool:
+    """PyTorch's own test: close to eager, or about as close to the fp64 result as eager is."""
+    same = _find("torch._dynamo.utils", "same")
+    return bool(same(eager, compiled, exact, tol=tolerance, equal_nan=True, log_error=lambda *_: None))
+
+
+def copies(inputs: Sequence[Any]) -> list[Any]:
+    """With the strides of the originals. Those that need a gradient are no leaves, so they may be written to."""
+    clone = _find("torch._dynamo.utils", "clone_input")
+    return [(clone(it).clone() if it.requires_grad else clone(it)) if hasattr(it, "grad_fn") else it for it in inputs]
+
+
+def in_float64(module: Any, inputs: Sequence[Any]) -> tuple[Any, Sequence[Any]]:
+    """Changes `module`."""
+    module, inputs = _find("torch._dynamo.debug_utils", "cast_to_fp64")(module, inputs)
+    return module, inputs

@@ -1,0 +1,171 @@
+"""From a script that uses `torch.compile`, or one of PyTorch's dumps, to the one graph that fails, and then less."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shrink.case import Case
+from shrink.inside import torch_private
+from shrink.lowerings.dumps import is_dump
+from shrink.lowerings.graph_reader import Record, read_graph, read_source
+from shrink.passes.graph import SHAPES, SPELLING, STRUCTURE, Graphs
+from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated
+from shrink.passes.graph_inputs import Fidelity, Value
+from shrink.passes.graph_script import graph_case, survey_case
+from shrink.runners.job import Job
+
+if TYPE_CHECKING:
+    from shrink.session import Session
+
+_COMPILES = re.compile(r"\.compile\b|\b_dynamo\b")
+# A wrong result can come from any graph of a script, so each is tried, the latest first.
+_MOST_SUSPECTS = 12
+# On `--resume`, a graph that is already this small is left to the general passes.
+_REDUCED_TOKENS = 400
+_MOST_RESPELLED = 100
+
+
+def lower_to_graph(session: Session) -> bool:
+    """Adopts the failing graph as a script of its own, and makes the large cuts. False if no graph fails alone."""
+    case = session.current
+    if "torch" not in case.text or not _COMPILES.search(case.text):
+        return False
+    if case.level != "script" and (case.level != "graph" or case.tokens < _REDUCED_TOKENS):
+        return False
+    wrong_result = session.failure.kind == "mismatch"
+    probes = ("graphs", "graphs_comparison") if wrong_result else ("graphs",)
+    recording = _Recording(session.run(Job(case, probes=probes, collect=("graph-*",))).files, session)
+    comparison = recording.comparison() if wrong_result else None
+    if wrong_result and comparison is None:
+        return False
+    graphs = Graphs(lambda graph: graph_case(graph, case))
+    for graph in recording.forms(comparison):
+        if session.adopt(graphs.case(graph)):
+            _reduce(session, graphs, graph)
+            return True
+    for reason in recording.unrecorded():
+        session.note(f"A graph could not be recorded: {reason}. Reducing the script instead.")
+    return False
+
+
+def _reduce(session: Session, graphs: Graphs, graph: Graph) -> None:
+    session.search(graphs.language(STRUCTURE), sweep=False)
+    graph = graphs.graph(session.current)
+    # The same script, now with spellings.
+    graphs.case(surveyed(session, graph, respell=len(graph.of("operation")) <= _MOST_RESPELLED))
+    session.search(graphs.language(SPELLING), sweep=False)
+    session.search(graphs.language(SHAPES), sweep=False)
+
+
+def surveyed(session: Session, graph: Graph, *, respell: bool = False) -> Graph:
+    """One eager run tells the type and contents of each value, and what each operation writes to."""
+    job = Job(survey_case(graph, session.current, respell=respell), probes=("graphs_survey",), collect=("graph-*",))
+    return with_survey(graph, session.run(job).files)
+
+
+def with_survey(graph: Graph, files: Mapping[str, bytes]) -> Graph:
+    # What follows the last line break was cut off by a crash.
+    lines = {line["name"]: line for line in map(json.loads, files.get("graph-survey", b"").split(b"\n")[:-1])}
+
+    def informed(step: Step) -> Step:
+        if step.name not in lines:
+            return step
+        line = lines[step.name]
+        value = Value.read(line["value"], files)
+        if step.kind == "input":
+            return replace(step, value=replace(step.value, storage=value.storage))
+        spelling = line["spelling"] if step.effect else line["spelling"].partition(" = ")[2]
+        return replace(step, value=value, writes=tuple(line["writes"]), random=line["random"], spelling=spelling)
+
+    return replace(graph, steps=tuple(informed(step) for step in graph.steps))
+
+
+class _Recording:
+    """What the probes wrote in one run of the script."""
+
+    def __init__(self, files: Mapping[str, bytes], session: Session) -> None:
+        self.files, self.session, self.case = files, session, session.current
+        lines = files.get("graph-events", b"").decode(errors="replace").splitlines()
+        self.events = [(number, event) for number, _, event in (line.partition(" ") for line in lines)]
+        self.records: dict[str, Record] = {
+            number: json.loads(files[f"graph-{number}.json"]) for number, event in self.events if event == "compile"
+        }
+
+    def unrecorded(self) -> list[str]:
+        return list(
+            dict.fromkeys(event.partition(" ")[2] for _, event in self.events if event.startswith("unrecorded"))
+        )
+
+    def comparison(self) -> Comparison | None:
+        if is_dump(self.case):
+            failing = (
+                f"if not {{}}:\n    raise {torch_private.ACCURACY_ERROR}({_message(self.session.baseline.stderr)!r})"
+            )
+            return Comparison("torch.allclose", ("rtol=0.001", "atol=0.001", "equal_nan=True"), failing)
+        if "graph-comparison.json" not in self.files:
+            return None
+        recorded = json.loads(self.files["graph-comparison.json"])
+        keywords = tuple(f"{name}={value}" for name, value in recorded["keywords"].items())
+        if "assert" in recorded["function"]:
+            return Comparison(recorded["function"], keywords)
+        message = _message(self.session.baseline.stderr)
+        return Comparison(recorded["function"], keywords, f"assert {{}}, {message!r}" if message else "assert {}")
+
+    def forms(self, comparison: Comparison | None) -> Iterator[Graph]:
+        """The scripts worth trying, the likeliest and shortest first."""
+        latest = list(dict.fromkeys(number for number, _ in reversed(self.events) if number in self.records))
+        suspects = [number for number in latest if self.records[number]["level"] == "torch"]
+        suspects = suspects[: _MOST_SUSPECTS if comparison else 1]
+        for number in suspects:
+            yield from self._variants(number, "similar", comparison)
+        for number in suspects:
+            if (number, "forward") in self.events or is_dump(self.case):
+                yield from self._variants(number, "exact", comparison)
+        lowered = [number for number in latest if self.records[number]["level"] == "aten"]
+        for number in lowered[: 2 if (comparison or any(event == "backward" for _, event in self.events)) else 1]:
+            yield from self._variants(number, "similar", comparison)
+            if is_dump(self.case):
+                yield from self._variants(number, "exact", comparison)
+
+    def _variants(self, number: str, fidelity: Fidelity, comparison: Comparison | None) -> Iterator[Graph]:
+        record = self.records[number]
+        graph = surveyed(self.session, read_graph(record, self.files, self._source_of, fidelity))
+        if comparison:
+            graph = comparing(graph, comparison)
+        if not graph.of("operation") or (comparison and not graph.of("output")):
+            return
+        forms = [graph]
+        if record["dynamic"] and "dynamic" not in record["options"]:
+            # Unlike marks, this also covers the inputs that cuts will add.
+            forms = [graph.without("mark").adding(Step("option", "dynamic=True")), *forms[: bool(graph.of("mark"))]]
+        for form in forms:
+            backward = (number, "backward") in self.events
+            if comparison or not backward:
+                yield form
+            if backward:
+                yield differentiated(form)
+        if self.events.count((number, "forward")) > 1 and fidelity == "exact":
+            # CUDA graphs are recorded in the second call and replayed from the third.
+            yield forms[0].adding(Step("context", "for _ in range(3):"))
+        if record["level"] == "aten":
+            yield replace(graph.without("mark"), tracing="symbolic" if record["dynamic"] else "fake")
+
+    def _source_of(self, file: str) -> str:
+        """The job's folder is gone, but it held only the case and what lies beside the input."""
+        case: Case = self.case
+        name = Path(file).name
+        return (
+            case.text
+            if name == case.name
+            else read_source(file) or read_source(self.session.options.file.parent / name)
+        )
+
+
+def _message(stderr: str) -> str:
+    found = re.findall(r"^[\w.]+Error(?:: (.*))?$", stderr, re.MULTILINE)
+    return found[-1] if found else ""

@@ -1,0 +1,209 @@
+"""Passes over a PyTorch graph. They know the type of every value, so nearly every candidate is a valid program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from shrink.case import Case
+from shrink.edits import Edit, Language, Pass, Replacement, Span
+from shrink.passes.graph_form import CUT, DROP, END, USE, WRITE, Graph, Step
+from shrink.passes.graph_inputs import counting, filled, input_source, random_integers, with_method
+
+# Above this many operations a run is slow, so it pays to spend more runs on smaller candidates.
+_LARGE = 24
+_SHAPE = re.compile(r"(?<=[(\[])\d+(?:, \d+)*(?=[)\]]|, \w+=)")
+
+
+def _one(name: str, index: int, order: str) -> Edit:
+    return Edit.replace(name, Span(index, index + 1), order)
+
+
+def _positions(graph: Graph) -> list[int]:
+    return [index for index, _ in graph.indexed("operation")]
+
+
+def drop_settings(graph: Graph) -> Iterator[Edit]:
+    """Config lines, options of `torch.compile`, contexts and marks."""
+    for index, step in graph.indexed("setting", "option", "context", "mark"):
+        # Without it, random numbers differ between eager and compiled code by design.
+        if not (graph.comparison and "fallback_random" in step.source and any(it.random for it in graph.steps)):
+            yield _one(f"drop {step.label}", index, DROP)
+
+
+def keep_half(graph: Graph) -> Iterator[Edit]:
+    at = _positions(graph)
+    if len(at) > _LARGE:
+        half = len(at) // 2
+        for start in (half, 0, half // 2):
+            first, last = at[start], at[min(start + half, len(at) - 1)]
+            name = f"keep {graph.steps[first].name} to {graph.steps[last].name}"
+            yield Edit(name, (Replacement(0, first, CUT), Replacement(last + 1, len(graph.steps), END)))
+
+
+def end_early(graph: Graph) -> Iterator[Edit]:
+    """Find the first operation after which the failure is there."""
+    for index, step in graph.indexed("operation")[:-1]:
+        if step.effect or step.value.is_tensor or not step.value.known:
+            yield Edit.replace(f"end at {step.name}", Span(index + 1, len(graph.steps)), END, ladder="end")
+
+
+def drop_outputs(graph: Graph) -> Iterator[Edit]:
+    outputs = graph.indexed("output")
+    if len(outputs) > 1:
+        order = {step.name: index for index, step in enumerate(graph.steps)}
+        for index, step in sorted(outputs, key=lambda it: order[it[1].source]):
+            yield _one(f"do not return {step.source}", index, DROP)
+
+
+def start_late(graph: Graph) -> Iterator[Edit]:
+    """Keep only the last 2, 4, 8, ... operations. In a small graph, single cuts cost no more."""
+    at = _positions(graph)
+    for power in range(1, (len(at) - 1).bit_length() if len(at) > _LARGE // 2 else 0):
+        name = f"start at {graph.steps[at[-(1 << power)]].name}"
+        yield Edit.replace(name, Span(0, at[-(1 << power)]), CUT, ladder="start")
+
+
+def cut_producers(graph: Graph) -> Iterator[Edit]:
+    """Replace a value by an input, consumers first. Drop an effect."""
+    returned = {step.source for step in graph.of("output")}
+    for index, step in reversed(graph.indexed("operation")):
+        if step.effect or ((step.value.is_tensor or step.value.literal) and step.name not in returned):
+            yield _one(f"cut {step.name}", index, CUT)
+
+
+def bypass_operations(graph: Graph) -> Iterator[Edit]:
+    """Replace a value by an operand of its type."""
+    for index, step in reversed(graph.indexed("operation")):
+        for name in step.uses:
+            if step.value.is_tensor and name in graph.named and graph.named[name].value.type == step.value.type:
+                yield _one(f"{name} for {step.name}", index, USE + name)
+
+
+def simplify_gradient(graph: Graph) -> Iterator[Edit]:
+    for index, step in graph.indexed("gradient"):
+        if step.source != "sum":
+            yield _one("differentiate the sum", index, WRITE + "sum")
+        elif not graph.comparison:
+            yield _one("forward only", index, DROP)
+
+
+def respell_operations(graph: Graph) -> Iterator[Edit]:
+    for index, step in graph.indexed("operation"):
+        if step.spelling and step.spelling != step.source:
+            yield _one(f"respell {step.name}", index, WRITE + step.spelling)
+
+
+def _plainer(graph: Graph, step: Step) -> Iterator[str]:
+    value = step.value
+    # Equal values would make ties, which the two sides of a comparison may break differently and both be right.
+    constants = () if graph.comparison and value.is_float else ("ones",)
+    if value.is_float:
+        yield from (filled(function, replace(value, dtype="")) for function in constants)
+        yield from (filled(function, value) for function in (*constants, "randn", "rand"))
+    else:
+        yield from (filled(function, value) for function in ("zeros", *constants))
+        yield from [counting(value)] * (len(value.shape or ()) == 1)
+        yield random_integers(value)
+    yield input_source(replace(value, grad=False), "similar")
+
+
+def simplify_inputs(graph: Graph) -> Iterator[Edit]:
+    """Plain constructors for recorded data, scales, layouts and `requires_grad`."""
+    for index, step in graph.indexed("input"):
+        if step.value.is_tensor:
+            grad = "requires_grad" in step.source
+            sources = list(dict.fromkeys(_plainer(graph, step)))
+            if grad and graph.of("gradient"):
+                sources = [with_method(it, "requires_grad_()") for it in sources] + [step.source.rpartition(".req")[0]]
+            elif grad:
+                sources += [with_method(source, "requires_grad_()") for source in sources]
+            for source in sources:
+                if len(source) < len(step.source) or "torch.load" in step.source:
+                    yield _one(f"{step.name} = {source}", index, WRITE + source)
+
+
+def merge_inputs(graph: Graph) -> Iterator[Edit]:
+    first: dict[object, str] = {}
+    for index, step in graph.indexed("input"):
+        if step.value.is_tensor and first.setdefault(step.value.type, step.name) != step.name:
+            yield _one(f"{first[step.value.type]} for {step.name}", index, USE + first[step.value.type])
+
+
+def _reshaped(graph: Graph, name: str, changes: dict[str, str], *, ladder: str | None = None) -> Edit:
+    """Change sizes in every list of sizes. A size that becomes "" goes, unless it is the last."""
+
+    def change(match: re.Match[str]) -> str:
+        sizes = [changes.get(size, size) for size in match[0].split(", ")]
+        return ", ".join(size for size in sizes if size) or match[0]
+
+    sources = [(index, step, _SHAPE.sub(change, step.source)) for index, step in graph.indexed("input", "operation")]
+    changed = [Replacement(index, index + 1, WRITE + new) for index, step, new in sources if new != step.source]
+    return Edit(name, tuple(changed), ladder=ladder)
+
+
+def _input_sizes(graph: Graph) -> list[str]:
+    shapes = [match[0] for step in graph.of("input") if (match := _SHAPE.search(step.source))]
+    return list(dict.fromkeys(size for shape in shapes for size in shape.split(", ")))
+
+
+def drop_axes(graph: Graph) -> Iterator[Edit]:
+    """Remove every axis of one size."""
+    for size in _input_sizes(graph):
+        yield _reshaped(graph, f"drop the axes of {size}", {size: ""})
+
+
+def shrink_axes(graph: Graph) -> Iterator[Edit]:
+    """Axes of one size shrink together."""
+    for size in _input_sizes(graph):
+        for power in range(1, (int(size) - 1).bit_length()):
+            yield _reshaped(graph, f"{size} becomes {1 << power}", {size: str(1 << power)}, ladder=f"size {size}")
+
+
+STRUCTURE: Sequence[Pass[Graph]] = (
+    Pass(drop_settings, stage=0, share=1),
+    Pass(keep_half, stage=1, share=0),
+    Pass(end_early, stage=2),
+    Pass(drop_outputs, stage=3, share=0.5),
+    Pass(start_late, stage=4),
+    Pass(cut_producers, stage=5, share=0),
+    Pass(bypass_operations, stage=6),
+    Pass(simplify_gradient, stage=6, share=0),
+)
+SPELLING: Sequence[Pass[Graph]] = (
+    Pass(respell_operations, stage=0, share=1),
+    Pass(simplify_inputs, stage=1, share=1),
+    Pass(merge_inputs, stage=2, share=1),
+)
+# These leave the recorded types out of date, so they come last.
+SHAPES: Sequence[Pass[Graph]] = (Pass(drop_axes, stage=0, share=0), Pass(shrink_axes, stage=1))
+
+
+class Graphs:
+    """Turns graphs into cases, and remembers the graph of each, as a script does not say what its values were."""
+
+    def __init__(self, render: Callable[[Graph], Case]) -> None:
+        self._render = render
+        self._graphs: dict[str, Graph] = {}
+
+    def case(self, graph: Graph) -> Case:
+        case = self._render(graph)
+        self._graphs[case.digest] = graph
+        return case
+
+    def graph(self, case: Case) -> Graph:
+        return self._graphs.get(case.digest, Graph(()))
+
+    def language(self, passes: Sequence[Pass[Graph]]) -> Language[Graph]:
+        return Language(self.graph, passes, self._build)
+
+    def _build(self, graph: Graph, edit: Edit) -> Iterator[Case]:
+        edited = graph.edited(edit.replacements)
+        if not edited.of("operation") or (graph.comparison and not edited.of("output")):
+            return
+        if not self._render(edited).simpler_than(self._render(graph)):
+            # A faithful input can be longer than the operations that it replaces.
+            edited = graph.edited(edit.replacements, "plain")
+        if edited.steps != graph.steps:
+            yield self.case(edited)

@@ -1,0 +1,163 @@
+"""`torch.compile(model, backend="shrink")`: Inductor, and a small reproducer when Inductor fails."""
+
+from __future__ import annotations
+
+import copy
+import logging
+import os
+import re
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from shrink.errors import InputError, NotReproduced, ShrinkError
+from shrink.inside import torch_private
+from shrink.inside.graph_values import wait_for_gpu
+from shrink.passes.graph_form import Comparison, Graph, Step, differentiated
+from shrink.passes.graph_script import parameters
+from shrink.pytorch.accuracy import WrongResult, find_difference
+from shrink.pytorch.saved import SavedGraph, capture, signature_of
+
+_DEFAULTS = {"shrink_dir": "shrink_out", "shrink_accuracy": False, "shrink_budget": None}
+
+log = logging.getLogger("shrink")
+
+
+def compile_graph(
+    module: Any, examples: Sequence[Any], *, mode: str | None = None, options: Mapping[str, Any] | None = None
+) -> Callable[..., Any]:
+    own = {**_DEFAULTS, **{name: it for name, it in (options or {}).items() if name.startswith("shrink_")}}
+    for name in own.keys() - _DEFAULTS:
+        raise InputError(f"the shrink backend has no option {name!r}. It has {', '.join(_DEFAULTS)}.")
+    theirs = {name: it for name, it in (options or {}).items() if name not in own}
+    # `torch.compile` takes a mode or options, but not both.
+    mode = theirs.pop("mode", mode)
+    if own["shrink_accuracy"]:
+        theirs["fallback_random"] = True
+    inductor = torch_private.backend("inductor", mode, theirs, None)
+    if os.environ.get("SHRINK_INSIDE"):  # This is a candidate of a reduction that is already under way.
+        return inductor(module, examples)  # type: ignore[no-any-return]
+    given = {"options": inductor.config} if theirs else {"mode": mode} if mode else {}
+    if torch_private.has_data_dependent_sizes(module):
+        given["fullgraph"] = True
+    return _Watch(module, examples, given, own).compile(inductor, examples)
+
+
+class _Watch:
+    """Looks after one graph until it has run forward and backward once."""
+
+    def __init__(self, module: Any, examples: Sequence[Any], given: dict[str, Any], own: Mapping[str, Any]) -> None:
+        self.module, self.given = module, given
+        # Inductor changes the graph that it is given.
+        self.eager = copy.deepcopy(module) if own["shrink_accuracy"] else None
+        self.flags = [f"--budget={own['shrink_budget']}"] if own["shrink_budget"] else []
+        self.saved = SavedGraph(Path(own["shrink_dir"]).absolute())
+        self.graph: Graph | None = None
+        weakref.finalize(self, self.saved.discard)
+        try:
+            graph = capture(module, examples, given, "similar")
+            self.saved.write(differentiated(graph) if torch_private.returns_gradient(module) else graph)
+            self.graph = graph
+        except Exception as error:
+            log.warning("shrink cannot save this graph, so it will not be reduced if it fails: %s", error)
+
+    def compile(self, inductor: Any, examples: Sequence[Any]) -> Callable[..., Any]:
+        with self.reducing_failures():
+            compiled = inductor(self.module, examples)
+        first = True
+
+        def run(*inputs: Any) -> Any:
+            nonlocal first
+            if not first:
+                return compiled(*inputs)
+            first = False
+            return self.first_run(compiled, inputs)
+
+        return run
+
+    def first_run(self, compiled: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+        if self.eager is not None:
+            self.check_accuracy(compiled, inputs)
+        with self.reducing_failures():
+            outputs = compiled(*inputs)
+        owner = torch_private.backward_owner(outputs, inputs)
+        if owner is None:
+            self.finish()
+            return outputs
+        backward = owner.backward
+
+        def first_backward(*arguments: Any) -> Any:
+            owner.backward = staticmethod(backward)
+            with self.reducing_failures():
+                gradients = backward(*arguments)
+            self.finish()
+            return gradients
+
+        owner.backward = staticmethod(first_backward)
+        return outputs
+
+    def finish(self) -> None:
+        self.saved.discard()
+        self.graph = self.eager = self.module = None
+
+    def check_accuracy(self, compiled: Callable[..., Any], inputs: Sequence[Any]) -> None:
+        with self.reducing_failures():
+            difference = find_difference(self.eager, compiled, inputs)
+        if difference is None:
+            return
+        what = "gradients" if difference.in_gradients else "results"
+        error = WrongResult(f"The {what} of a compiled graph differ from eager mode's by more than rounding.")
+        if self.graph is not None:
+            graph = capture(self.eager, inputs, self.given, "exact")
+            graph = _returning_mutated(graph, [inputs[at] for at in difference.mutated])
+            keywords = (f"rtol={difference.tolerance}", f"atol={difference.tolerance}")
+            graph = replace(graph, comparison=Comparison("torch.testing.assert_close", keywords))
+            self.saved.write(differentiated(graph) if difference.in_gradients else graph)
+            self.reduce(error, "Tensor-likes are not|Scalars are not")
+        raise error
+
+    @contextmanager
+    def reducing_failures(self) -> Iterator[None]:
+        try:
+            yield
+            wait_for_gpu()
+        except Exception as error:
+            if self.graph is not None and not torch_private.steers_dynamo(error) and not _is_out_of_memory(error):
+                self.reduce(error, re.escape(signature_of(error)))
+            raise
+
+    def reduce(self, error: Exception, pattern: str) -> None:
+        log.warning("A compiled graph failed. shrink is reducing %s; Ctrl-C keeps the best so far.", self.saved.path)
+        try:
+            result = self.saved.reduce("--regex", f"--signature={pattern}", *self.flags)
+            _tell(error, f"shrink wrote a small reproducer to {result}, and a report beside it.")
+        except NotReproduced:
+            advice = "Run `shrink` on your whole script."
+            _tell(error, f"shrink saved the graph as {self.saved.path}, but it does not fail this way alone. {advice}")
+        except (ShrinkError, OSError) as reason:
+            _tell(error, f"shrink saved the graph as {self.saved.path}, but could not reduce it: {reason}")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """A program may catch this and go on with a smaller batch."""
+    return isinstance(getattr(error, "inner_exception", error), torch.OutOfMemoryError)
+
+
+def _returning_mutated(graph: Graph, mutated: Sequence[Any]) -> Graph:
+    storages = {torch_private.storage_identity(tensor) for tensor in mutated}
+    names = [name for name in parameters(graph) if graph.named[name].value.storage in storages]
+    return graph.adding(*(Step("output", name) for name in names)).edited(())
+
+
+def _tell(error: Exception, text: str) -> None:
+    """Add to the message of the error, which keeps its type and traceback."""
+    log.warning(text)
+    if len(error.args) == 1 and str(error) == error.args[0]:
+        error.args = (f"{error.args[0]}\n\n{text}",)
+    elif hasattr(error, "add_note"):
+        error.add_note(text)
