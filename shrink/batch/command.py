@@ -1,0 +1,116 @@
+"""The `shrink batch` command."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from collections import Counter
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from shrink.batch.batch import Batch
+from shrink.batch.machine import Machine
+from shrink.batch.manifest import Manifest
+from shrink.batch.progress import Progress, printable
+from shrink.batch.rows import STATUSES, Row, Settings
+from shrink.batch.schedule import Workers
+from shrink.batch.store import Store
+from shrink.errors import InputError, ShrinkError
+
+JSON_VERSION = 1
+_POSITIVE = click.FloatRange(min=0, min_open=True, max=1e8)
+
+
+@click.command("shrink batch", context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("-o", "--output", required=True, type=Path, metavar="OUT", help="The folder for results and index.html.")
+@click.option("--manifest", type=Path, metavar="FILE", help="JSON that sets an item's command, signature or Python.")
+@click.option("--python", metavar="EXE", help="The interpreter for the reports' scripts.")
+@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Jobs for all items together.")
+@click.option("--budget", type=_POSITIVE, default=Settings.budget, metavar="S", help="Seconds for each item.")
+@click.option("--timeout", type=_POSITIVE, metavar="S", help="Seconds for one run.")
+@click.option("--retry", is_flag=True, help="Run again every item that was not fully reduced.")
+@click.option(
+    "--allow-read", multiple=True, type=click.Path(exists=True), metavar="DIR", help="Show items a toolchain."
+)
+@click.option("--no-sandbox", is_flag=True, help="Run the reports' code with your own rights.")
+@click.option("--memory", type=_POSITIVE, metavar="GIB", help="For each item.  [default: 8, and 2 for each job]")
+@click.option("--processes", type=click.IntRange(min=8), default=Settings.processes, metavar="N", help="For each item.")
+@click.option("--disk", type=_POSITIVE, default=Settings.disk, metavar="GIB", help="For each item.")
+@click.option("--time-limit", type=_POSITIVE, metavar="S", help="End an item outright.  [default: its budget + 180]")
+@click.option("--ray", metavar="ADDRESS", help="Run the items on this Ray cluster.")
+@click.option("--json", "as_json", is_flag=True, help='Print {"items": [...]}.')
+def main(
+    sources: tuple[str, ...],
+    output: Path,
+    manifest: Path | None,
+    jobs: int | None,
+    retry: bool,
+    allow_read: tuple[str, ...],
+    no_sandbox: bool,
+    ray: str | None,
+    as_json: bool,
+    **others: Any,
+) -> None:
+    """Find the reproducer in each bug report, reduce it in a sandbox, and group the reports by their error.
+
+    A SOURCE is a report (Markdown, text, HTML, a notebook, a log, JSON from `gh issue view`), a source file,
+    a folder, an archive, or the URL of a GitHub issue. Running a batch again skips what is done.
+    """
+    if "/" in (others["python"] or ""):
+        others["python"] = os.path.abspath(others["python"])
+    settings = Settings(sandbox=not no_sandbox, allow_read=tuple(map(os.path.abspath, allow_read)), **others)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        rows = _run(sources, Store(output.absolute()), settings, Manifest(manifest), jobs, ray, retry)
+    except KeyboardInterrupt:
+        click.echo("Interrupted. The same command goes on from here.", err=True)
+        sys.exit(130)
+    except (ShrinkError, OSError) as error:
+        status = error.exit_status if isinstance(error, ShrinkError) else ShrinkError.exit_status
+        click.echo(f"shrink batch: {printable(str(error))}", err=True)
+        if as_json:
+            click.echo(json.dumps({"error": str(error), "exit_status": status}))
+        sys.exit(status)
+    if as_json:
+        _print_json(rows, output)
+    counts = Counter(row.status for row in rows)
+    summary = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+    click.echo(f"{summary}. See {output / 'index.html'}", err=as_json)
+
+
+def _run(
+    sources: tuple[str, ...],
+    store: Store,
+    settings: Settings,
+    manifest: Manifest,
+    jobs: int | None,
+    ray: str | None,
+    retry: bool,
+) -> list[Row]:
+    if any(os.path.realpath(source) == os.path.realpath(store.root) for source in sources):
+        raise InputError(f"{store.root} is both a source and the output. Give another folder to -o")
+    workers: Workers
+    if ray:
+        from shrink.batch.cluster import Cluster
+
+        workers = Cluster(ray, settings, jobs)
+    else:
+        workers = Machine(settings, jobs)
+    with closing(workers), store.locked(), closing(Progress()) as progress:
+        return Batch(store, workers, settings, manifest, retry, progress).run(sources)
+
+
+def _print_json(rows: list[Row], output: Path) -> None:
+    sys.stdout.write(f'{{"version": {JSON_VERSION}, "index": {json.dumps(str(output / "index.html"))}, "items": [')
+    for number, row in enumerate(rows):
+        item, folder = asdict(row), output / row.folder
+        item |= {key: str(folder / item[key]) for key in ("input", "output", "report") if item[key]}
+        sys.stdout.write(", " * bool(number) + json.dumps({**item, "folder": str(folder)}))
+    sys.stdout.write("]}\n")

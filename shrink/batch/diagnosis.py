@@ -1,0 +1,54 @@
+"""Tell a failure of the machine from a failure of the compiler."""
+
+from __future__ import annotations
+
+import re
+
+from shrink.batch.rows import Status
+
+USES_GPU = re.compile(r"""["']cuda(?::\d+)?["']|\.cuda\b|_cuda_|\w<<<|__global__""")
+USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count")
+
+_NO_GPU = re.compile(
+    r"not compiled with CUDA|no NVIDIA driver|No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device"
+    r"|CUDA driver version is insufficient|CUDA_ERROR_NO_DEVICE|\b0 active drivers|libcuda\.so\S* cannot"
+    r"|cannot import name '_cuda_\w+|has no attribute '_cuda_\w+|not linked with support for cuda"
+    r"|invalid device ordinal|no kernel image is available|with arguments from the 'CUDA' backend"
+    r"|Cannot access accelerator device|Cannot initialize CUDA without"
+)
+_NO_TOOL = (
+    (re.compile(r"No module named '?(\w+)'?$", re.MULTILINE), "it needs the Python package {}, which is not installed"),
+    (re.compile(r"sh: (?:\d+: |line \d+: )?(\S+): (?:command )?not found"), "it needs {}, which is not installed"),
+    (re.compile(r"fatal error: '?([\w./+-]+)'?:? (?:No such file|file not found)"), "it needs the header {}"),
+    (re.compile(r"error while loading shared libraries: (\S+):"), "it needs the library {}"),
+    (re.compile(r"No working (C\+\+ compiler) found|Failed to find (C compiler)"), "it needs a {}"),
+)
+_NO_NETWORK = re.compile(r"Network is unreachable|failure in name resolution|Name or service not known")
+_NO_FILE = re.compile(r"FileNotFoundError: .*: ('.*')")
+_NO_NAME = re.compile(r"^NameError: name '(\w+)' is not defined", re.MULTILINE)
+_NO_API = re.compile(
+    r"^(?:ImportError: cannot import name|ModuleNotFoundError:|AttributeError: module) .*", re.MULTILINE
+)
+
+
+def obstacle(output: str) -> tuple[Status, str] | None:
+    """What kept the program from getting as far as any bug."""
+    if found := _NO_GPU.search(output):
+        return "needs-gpu", f"it needs a GPU that it did not find here: {_line_of(found)}"
+    for pattern, reason in _NO_TOOL:
+        if found := pattern.search(output):
+            return "needs-tool", reason.format(found[found.lastindex or 0])
+    if _NO_NETWORK.search(output):
+        return "different-failure", "it needs the network, which the sandbox does not have"
+    if found := _NO_FILE.search(output):
+        return "different-failure", f"it needs {found[1]}, which did not come with the report"
+    if found := _NO_NAME.search(output):
+        return "no-reproducer", f"its Python is a fragment: nothing defines {found[1]}"
+    if found := _NO_API.search(output):
+        return "different-failure", f"it was written for other versions than those installed: {_line_of(found)}"
+    return None
+
+
+def _line_of(found: re.Match[str]) -> str:
+    text = found.string
+    return text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0].strip()[:200]

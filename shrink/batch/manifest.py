@@ -1,0 +1,89 @@
+"""The maintainer's own word on an item: its command, signature, interpreter and budget."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from shrink.errors import InputError
+from shrink.intake import Reproducer
+from shrink.intake.text import decode, read_bytes
+
+MANIFEST_VERSION = 1
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "run": ((str,), "text"),
+    "signature": ((str, list), "text, or a list of texts"),
+    "regex": ((bool,), "true or false"),
+    "python": ((str,), "text"),
+    "target": ((str,), "text"),
+    "budget": ((int, float), "a number of seconds"),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: str | None = None
+    signature: tuple[str, ...] = ()
+    regex: bool = False
+    python: str | None = None
+    target: str | None = None
+    budget: float | None = None
+
+    def applied_to(self, found: Reproducer) -> Reproducer:
+        found = replace(found, run=self.run or found.run, target=self.target or found.target)
+        if not self.signature:
+            return found
+        return replace(found, signature=self.signature, regex=self.regex, error=self.signature[0], error_key=None)
+
+
+class Manifest:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        try:
+            self.entries = _read(path) if path else {}
+        except (InputError, ValueError, re.error, RecursionError) as error:
+            raise InputError(f"the manifest {path} cannot be used: {error}") from error
+        self.unused = set(self.entries)
+
+    def entry(self, source: str) -> Entry:
+        """Every pattern that matches the source, or its end, counts. Later ones win."""
+        merged: dict[str, Any] = {}
+        for pattern, fields in self.entries.items():
+            if f"/{source}".endswith(f"/{pattern}") or fnmatchcase(f"/{source}", f"*/{pattern}"):
+                merged |= fields
+                self.unused.discard(pattern)
+        return Entry(**merged)
+
+
+def _read(path: Path) -> dict[str, dict[str, Any]]:
+    document = json.loads(decode(read_bytes(path)).lstrip("\ufeff"))
+    if not isinstance(document, dict) or not isinstance(document.get("items"), dict):
+        raise ValueError('it should look like {"version": 1, "items": {"issue.md": {"run": "mlir-opt {}"}}}')
+    if document.get("version", MANIFEST_VERSION) != MANIFEST_VERSION:
+        raise ValueError(f"this shrink reads version {MANIFEST_VERSION}, not {document['version']!r}")
+    return {pattern: _checked(pattern, fields, path.parent) for pattern, fields in document["items"].items()}
+
+
+def _checked(pattern: str, fields: Any, folder: Path) -> dict[str, Any]:
+    if not isinstance(fields, dict):
+        raise ValueError(f"{pattern!r} should be an object")
+    for key, value in fields.items():
+        if key not in _TYPES:
+            raise ValueError(f"{pattern!r} has the key {key!r}. The keys are {', '.join(_TYPES)}")
+        parts = value if isinstance(value, list) else []
+        if type(value) not in _TYPES[key][0] or not all(isinstance(part, str) for part in parts):
+            raise ValueError(f"{key!r} of {pattern!r} should be {_TYPES[key][1]}")
+    if fields.get("budget", 1) <= 0:
+        raise ValueError(f"'budget' of {pattern!r} should be above zero")
+    if (signature := fields.get("signature")) is not None:
+        fields["signature"] = (signature,) if isinstance(signature, str) else tuple(signature)
+        for text in fields["signature"] if fields.get("regex") else ():
+            re.compile(text)
+    if "/" in fields.get("python", ""):
+        fields["python"] = os.path.abspath(folder / os.path.expanduser(fields["python"]))
+    return fields

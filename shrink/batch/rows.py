@@ -1,0 +1,72 @@
+"""What is asked of one item, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from shrink.intake import Reproducer
+
+Status = Literal[
+    "reduced", "different-failure", "not-reproduced", "needs-gpu", "needs-tool", "no-reproducer", "unreadable", "error"
+]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for every item."""
+
+    budget: float = 300
+    timeout: float | None = None
+    python: str | None = None
+    sandbox: bool = True
+    allow_read: tuple[str, ...] = ()
+    memory: float | None = None
+    """GiB. By default it grows with the item's jobs."""
+    processes: int = 1024
+    disk: float = 8
+    time_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    """Of the item's folder."""
+    reproducers: tuple[Reproducer, ...]
+    """Tried in order. Their files are relative to the folder."""
+    python: str | None
+    budget: float
+    on_gpu: bool = False
+    weight: float = 0
+    """A guess at its cost, so that long items start first."""
+    resume: bool = False
+
+
+@dataclass
+class Row:
+    status: Status
+    reason: str
+    source: str = ""
+    title: str = ""
+    folder: str = ""
+    error: str | None = None
+    """The failure that was reduced, or else the one that the reporter saw."""
+    group: str | None = None
+    """Equal for items with the same signature."""
+    duplicate_of: str | None = None
+    input: str | None = None
+    output: str | None = None
+    report: str | None = None
+    """These three are relative to `folder`."""
+    command: str | None = None
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+    runs: int = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    finished: bool = True
+    history: list[tuple[float, int]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    log: str = ""
+    """The end of what a run printed, when it was not the reported failure."""

@@ -1,0 +1,51 @@
+"""From a bug report, as it was posted, to a file, its command and the error that the reporter saw."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from shrink.errors import InputError
+from shrink.intake.reproducer import Reproducer
+
+__all__ = ["Reproducer", "extract", "is_report"]
+
+_ALWAYS = (".md", ".markdown", ".html", ".htm", ".ipynb", ".zip", ".tar", ".tgz", ".gz")
+_CODE = r"```|\bimport \w|\.func\b|\bmodule (?:attributes )?\{|mlir_reproducer|#include|__global__|^define "
+# Files with these suffixes may also be plain input for a command, so their content decides.
+_SIGNS = {".txt": _CODE, ".log": _CODE, ".json": r'"(?:body|cells)"\s*:'}
+_SNIFFED_BYTES = 32 << 20
+
+
+def is_report(source: str) -> bool:
+    """Whether `source` holds a reproducer, rather than being one."""
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if source.startswith(("https://", "http://")) or suffix in _ALWAYS:
+        return True
+    if suffix not in _SIGNS or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            start = file.read(_SNIFFED_BYTES).replace(b"\0", b"")  # UTF-16 then reads as ASCII
+    except OSError:
+        return False
+    return re.search(_SIGNS[suffix].encode(), start, re.MULTILINE) is not None
+
+
+def extract(source: str, folder: Path) -> Reproducer:
+    """Write the likeliest reproducer of one report into `folder`."""
+    # Loaded late, since `is_report` runs at every start.
+    from shrink.intake.sources import read_source
+    from shrink.intake.tools import installed_forms
+
+    reports = list(read_source(source))
+    usable = [report for report in reports if report.reproducers]
+    if len(usable) > 1:
+        raise InputError(f"{source} holds {len(usable)} reproducers. Reduce them with: shrink batch {source} -o OUT")
+    if not usable:
+        raise InputError(f"{source}: {reports[0].problem}")
+    found = usable[0].reproducers[0].write(folder)
+    return replace(found, run=found.run and installed_forms(found.run, os.environ.get("PATH", os.defpath))[0])

@@ -1,0 +1,206 @@
+"""Of all that a report shows, choose what to run, how, and which error to expect."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+from shrink.errors import InputError
+from shrink.intake import python_code
+from shrink.intake.commands import Command, find_commands
+from shrink.intake.reproducer import NoReproducer, Reproducer
+from shrink.intake.snippets import LANGUAGES, Part, Snippet, Text
+from shrink.interesting.failures import Failure, identify
+from shrink.lowerings.mlir_pipeline import reproducer_flag
+
+MOST_REPRODUCERS = 3
+_MOST_SNIPPETS = 50
+_LONGEST_MESSAGE = 600
+_LONGEST_LOG = 4 << 20
+
+_FAILS = re.compile(r"(?i)repro|minimal|fail|crash|trigger|\bbug|error|broken")
+_WORKS = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:works|working|workaround|passes|fine|expected|fix|fixes)\b")
+_TARGET = re.compile(r"\b(?:sm_|cuda:)(\d{2,3})a?\b|\b(gfx\d[\da-f]{2,3})\b")
+_LINK = re.compile(r"https?://\S*(?:/files/\d+/|gist)[^\s)>\"]*")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    snippet: Snippet
+    position: int
+    command: Command | None
+    notes: tuple[str, ...]
+    problem: InputError | None
+    before_error: bool = False
+    """Whether it is the last snippet in its language before the first error."""
+
+    @property
+    def score(self) -> int:
+        snippet, command = self.snippet, self.command
+        python = snippet.language == "python"
+        points = (
+            (4, command is not None or "mlir_reproducer" in snippet.code),
+            (2, command is not None and command.file == snippet.name),
+            (3, snippet.files is not None),
+            (3, self.before_error),
+            (2, "mlir_reproducer" in snippet.code),
+            (-4, "IR Dump" in snippet.intro),
+            (3, python and "import " in snippet.code),
+            (-6, python and not self.problem and not python_code.runs_something(snippet.code)),
+            (1, _FAILS.search(snippet.intro)),
+            (-4, _WORKS.search(snippet.intro)),
+        )
+        return sum(worth for worth, earned in points if earned)
+
+
+def choose(parts: Sequence[Part]) -> tuple[Reproducer, ...]:
+    """The reproducers, likeliest first. Raises `InputError` with the reason when there is none."""
+    commands = [(at, it) for at, part in enumerate(parts) if isinstance(part, Text) for it in find_commands(part.text)]
+    snippets = [(at, part) for at, part in enumerate(parts) if isinstance(part, Snippet)]
+    # A log of IR dumps has its reproducer at the end.
+    snippets = (
+        snippets[:_MOST_SNIPPETS] + [it for it in snippets[_MOST_SNIPPETS:] if "mlir_reproducer" in it[1].code][:5]
+    )
+    candidates = [_candidate(at, snippet, snippets, commands) for at, snippet in snippets]
+    errors = _errors(parts)
+    last = {it.snippet.language: it for it in candidates if it.position < min(errors, default=0) and not it.problem}
+    candidates = [replace(it, before_error=it is last.get(it.snippet.language)) for it in candidates]
+    candidates.sort(key=lambda it: -it.score)
+    if not candidates:
+        raise NoReproducer(_why_nothing(parts))
+    if problem := candidates[0].problem:
+        # What else the page shows is then mostly discussion, unless it is as complete as a reproducer.
+        candidates = [it for it in candidates if not it.problem and it.score >= 3]
+        if not candidates:
+            raise problem
+        candidates[0] = replace(candidates[0], notes=(f"Another snippet was passed over: {problem}.",))
+    sound = [it for it in candidates if not it.problem and (it is candidates[0] or it.score >= 2)]
+    return tuple(_reproducer(it, parts, _error_for(parts, errors, it.position)) for it in sound[:MOST_REPRODUCERS])
+
+
+def _why_nothing(parts: Sequence[Part]) -> str:
+    links = (_LINK.search(part.text) for part in parts if isinstance(part, Text) and "://" in part.text)
+    if link := next(filter(None, links), None):
+        return f"it shows no code, but links to {link[0][:200]}. Give the issue's URL, or save that file beside it"
+    return "it shows no Python, MLIR, LLVM IR or C++ to run"
+
+
+def _candidate(
+    position: int, snippet: Snippet, snippets: Sequence[tuple[int, Snippet]], commands: Sequence[tuple[int, Command]]
+) -> _Candidate:
+    own = find_commands("\n".join(re.findall(r"(?m)^\s*(?://|;) RUN:.*", snippet.code)))
+    others = {other.name for _, other in snippets} - {snippet.name, None}
+    fitting = [
+        (command.file != snippet.name, not command.file, abs(at - position), order, command)
+        for order, (at, command) in enumerate(commands)
+        if command.language == snippet.language and command.file not in others
+        if snippet.language != "python" or "collect_env" not in command.file + command.run
+    ]
+    command = min(fitting)[-1] if fitting else own[0] if own else None
+    if command and snippet.language == "mlir" and (pipeline := reproducer_flag(snippet.code)):
+        # A crash reproducer brings its own pipeline. Of the command that printed it, only the tool is of use.
+        tool = re.search(r"[\w-]+-opt(?:-\d+)?(?= )", command.run)
+        command = replace(command, file="", run=f"{tool[0]} {pipeline} {{}}") if tool else None
+    notes: list[str] = []
+    if snippet.language == "python" and snippet.files is None:
+        earlier = [it.code for at, it in snippets if at < position and it.language == "python" and it.files is None]
+        code, notes = python_code.complete(snippet.code, earlier)
+        snippet = replace(snippet, code=code)
+    return _Candidate(snippet, position, command, tuple(notes), _problem(snippet, command))
+
+
+def _problem(snippet: Snippet, command: Command | None) -> InputError | None:
+    code = snippet.code
+    if snippet.language == "python":
+        if reason := python_code.why_unreadable(code):
+            return InputError(reason)
+        if snippet.files is None and not python_code.runs_something(code) and "def test" not in code:
+            return NoReproducer("its Python is a fragment: it only imports and defines, and never calls anything")
+        missing = sorted(python_code.names(code)[1]) if snippet.files is None else []
+        if missing and (len(missing) > 2 or "import " not in code):
+            return NoReproducer(f"its Python is a fragment: nothing defines {', '.join(missing[:5])}")
+    elif not snippet.whole:
+        return InputError("the code is cut off: its brackets never close")
+    elif snippet.language == "cpp" and "#include" not in code and not re.search(r"\bmain\s*\(", code):
+        if test := re.search(r"\bTEST(?:_[FP])?\((\w+)", code):
+            harness = f"a test that needs its project's test harness ({test[1]})"
+            return NoReproducer(f"its C++ is a fragment, with no includes and no main function: {harness}")
+        if command is None:
+            return NoReproducer("its C++ is a fragment, with no includes, no main function and no command")
+    return None
+
+
+def _reproducer(candidate: _Candidate, parts: Sequence[Part], failure: Failure | None) -> Reproducer:
+    snippet, command = candidate.snippet, candidate.command
+    wanted = snippet.name or (command.file if command else "")
+    name = wanted if snippet.files else _safe_name(wanted, snippet)
+    contents = dict(snippet.files or {name: _bytes(snippet.code)})
+    if command is None and snippet.language in ("mlir", "llvm") and "RUN:" in snippet.code:
+        # It is no plain compiler command, and shrink would hand it to a shell.
+        contents[name] = contents[name].replace(b"RUN:", b"RUN :")
+    for other in parts:
+        if isinstance(other, Snippet) and other.name and other.name not in contents:
+            needed = other.name in snippet.code + (command.run if command else "")
+            imported = rf"(?m)^\s*(?:from|import) +{re.escape(PurePath(other.name).stem)}\b"
+            if needed or (other.language == "python" and re.search(imported, snippet.code)):
+                contents = {**(other.files or {other.name: _bytes(other.code)}), **contents}
+    reproducer = Reproducer(Path(name), command.run if command else None, notes=candidate.notes, contents=contents)
+    if command is None and "tt.func" in snippet.code and "mlir_reproducer" not in snippet.code:
+        reproducer = replace(reproducer, target=_target(parts))
+    return _expecting(reproducer, failure) if failure else reproducer
+
+
+def _expecting(reproducer: Reproducer, failure: Failure) -> Reproducer:
+    # People cut long messages short.
+    start = re.split(r"(?<=.{20}) ?(?:\[?\.\.\.|\u2026)", failure.message[:_LONGEST_MESSAGE])[0]
+    pattern = replace(failure, message=start).pattern
+    return replace(reproducer, signature=(pattern,), regex=True, error=failure.message, error_key=failure.key)
+
+
+def _bytes(code: str) -> bytes:
+    return (code.strip("\n") + "\n").encode()
+
+
+def _safe_name(wanted: str, snippet: Snippet) -> str:
+    path = PurePath(wanted)
+    fits = re.fullmatch(r"\w[\w.+-]{0,80}", wanted, re.ASCII) and LANGUAGES.get(path.suffix) == snippet.language
+    # A script named after a module that it imports would import itself.
+    if fits and not re.search(rf"(?:from|import) +{re.escape(path.stem)}\b", snippet.code):
+        return wanted
+    if snippet.language == "mlir" and "tt.func" in snippet.code:
+        return "repro.ttgir" if re.search(r"#(?:ttg|triton_gpu)\.", snippet.code) else "repro.ttir"
+    if snippet.language == "cpp" and "__global__" in snippet.code:
+        return "repro.hip" if "hip_runtime" in snippet.code else "repro.cu"
+    return "repro" + next(suffix for suffix, language in LANGUAGES.items() if language == snippet.language)
+
+
+def _error_for(parts: Sequence[Part], errors: Mapping[int, Failure], position: int) -> Failure | None:
+    """The error just after the snippet, else before it, else further on. Logs count for more than sentences."""
+    end = next((at for at in range(position + 1, len(parts)) if isinstance(parts[at], Snippet)), len(parts))
+
+    def distance(at: int) -> tuple[bool, bool, bool, int]:
+        return at > end, not getattr(parts[at], "fenced", False), at < position, abs(at - position)
+
+    return errors[min(errors, key=distance)] if errors else None
+
+
+def _errors(parts: Sequence[Part]) -> dict[int, Failure]:
+    texts = {at: part.text for at, part in enumerate(parts) if isinstance(part, Text)}
+    if logged := {at: failure for at, text in texts.items() if (failure := _identify(text[-_LONGEST_LOG:]))}:
+        return logged
+    quotes = {at: "\n".join(re.findall(r"`([^`\n]{8,1000})`", text)[:50]) for at, text in texts.items()}
+    return {at: failure for at, text in quotes.items() if (failure := identify(text, 1))}
+
+
+def _identify(log: str) -> Failure | None:
+    """A log may be set off by indentation, as Markdown allows."""
+    margin = re.search(r"(?m)^([ \t]+)Traceback \(most", log)
+    return identify(log, 1) or identify(re.sub(f"(?m)^(?:{margin[1] if margin else ' {4}'})", "", log), 1)
+
+
+def _target(parts: Sequence[Part]) -> str | None:
+    named = (_TARGET.search(part.text if isinstance(part, Text) else part.code) for part in parts)
+    found = next(filter(None, named), None)
+    return None if found is None else found[2] or f"sm_{found[1]}"

@@ -1,0 +1,48 @@
+"""What intake finds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from shrink.errors import InputError
+
+
+class NoReproducer(InputError):
+    """The report can be read, but holds nothing that could run."""
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    file: Path
+    run: str | None = None
+    """The reporter's command, quoted so that a shell adds no meaning to it, with `{}` for the file."""
+    signature: tuple[str, ...] = ()
+    regex: bool = False
+    target: str | None = None
+    """The GPU that the report names, for Triton IR that comes without a command."""
+    error: str | None = None
+    """The error that the reporter saw."""
+    error_key: str | None = None
+    """The same, without what varies from run to run."""
+    notes: tuple[str, ...] = ()
+    """What was repaired or left out."""
+    contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The file and those that it needs, by relative path, until they are written."""
+
+    def write(self, folder: Path) -> Reproducer:
+        for name, content in self.contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        return replace(self, file=folder / self.file, contents={})
+
+
+@dataclass(frozen=True)
+class Report:
+    """One bug report: its reproducers, likeliest first, or else why there is none."""
+
+    source: str
+    title: str = ""
+    reproducers: tuple[Reproducer, ...] = ()
+    problem: InputError | None = None

@@ -1,0 +1,106 @@
+import html
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shrink.batch.highlight import highlight
+from shrink.batch.page import write_page
+from shrink.batch.rows import Row
+from shrink.batch.store import Record, Store, folder_name
+
+MARKUP = "\"'><img src=x onerror=f()></pre></script>\n```\n[a](b)"
+
+
+class Elements(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("href", "src")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def reduced(root, name, group, text="x = 1\n", **fields):
+    (root / name).mkdir()
+    (root / name / "r.min.py").write_text(text)
+    sizes = {"tokens_before": 1200, "tokens_after": len(text), "history": [(0, 1200), (2, 300)], "seconds": 4}
+    return Row(
+        "reduced",
+        "",
+        **{"source": name, "error": group, **sizes, **fields},
+        folder=name,
+        group=group,
+        output="r.min.py",
+    )
+
+
+def page(root, rows):
+    write_page(root, rows)
+    return (root / "index.html").read_text()
+
+
+def test_items_are_grouped_by_signature_with_the_smallest_first(tmp_path):
+    rows = [
+        reduced(tmp_path, "lone", "B"),
+        reduced(tmp_path, "large", "A", "x = 1 + 2\n"),
+        Row("needs-gpu", "no GPU", "quotes-it", folder="q", group="A"),
+        Row("needs-gpu", "no GPU", "unknown", folder="u", group="C"),
+        reduced(tmp_path, "small", "A"),
+    ]
+    text = page(tmp_path, rows)
+    sections = [re.findall(r'class="source">([\w-]+)', section) for section in text.split("<section")[1:]]
+    assert sections == [["small", "large", "quotes-it"], ["lone"], ["unknown"]]
+    tags = Elements(text).tags
+    assert tags.count("svg") == tags.count("button") == 3
+    assert "1,200 &rarr; <b>6</b> tokens" in text
+
+
+def test_text_from_reports_stays_text_in_html(tmp_path):
+    said = dict.fromkeys(("source", "title", "error", "command", "log", "input"), MARKUP)
+    rows = [reduced(tmp_path, "a", MARKUP, MARKUP, notes=[MARKUP], **said), reduced(tmp_path, "b", "B")]
+    elements = Elements(page(tmp_path, [*rows, Row("error", MARKUP, folder="c", **said)]))
+    assert "img" not in elements.tags
+    assert elements.tags.count("script") == 1
+    assert elements.text.count(MARKUP) == 14
+    assert all(re.fullmatch(r"#group-\d|[abc]/[\w.%/-]+", link) for link in elements.links)
+
+
+def test_text_from_reports_stays_text_in_markdown(tmp_path):
+    store = Store(tmp_path)
+    with store.locked():
+        store.empty_folder("a")
+        store.save("a", Record("", "", Row("error", MARKUP, MARKUP, MARKUP)))
+    outside_fences = re.sub(r"(?ms)^````text\n.*?^````$", "", (tmp_path / "a/status.md").read_text())
+    assert outside_fences.split() == ["#", "error", "Source:", "Title:", "Reason:"]
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.text("ab1 \n\"'#%<>&/*;@\\"), st.sampled_from([".py", ".mlir", ".ll", ".cu", ".txt"]))
+def test_highlighting_keeps_every_character(code, suffix):
+    marked = highlight(code, suffix)
+    plain = re.sub(r'<span class="\w+">|</span>', "", marked)
+    assert "<" not in plain
+    assert html.unescape(plain) == code
+
+
+def test_highlighting_marks_the_parts():
+    assert re.findall(r'class="(\w+)">([^<]*)', highlight("for x1 in 12: # if", ".py")) == [
+        ("keyword", "for"),
+        ("keyword", "in"),
+        ("number", "12"),
+        ("comment", "# if"),
+    ]
+
+
+@pytest.mark.parametrize("source", ["..", "a/.batch", "-rf", "\udcff\n.md", "x" * 500, "https://h/o/r/issues/1"])
+def test_folder_names_are_plain_and_distinct(source):
+    assert re.fullmatch(r"\w[\w-]{0,70}", folder_name(source), re.ASCII)
+    assert folder_name(source) != folder_name(f"other/{source}")

@@ -1,0 +1,141 @@
+"""GitHub's API and its file hosts, played by servers on loopback."""
+
+import gzip
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from shrink.errors import InputError
+from shrink.intake import extract, github, is_report
+
+SCRIPT = "import json\njson.loads('{')\n"
+GIST = "0123456789abcdef0123456789abcdef"
+ISSUE = "/repos/ada/tiles/issues/7"
+
+
+class Host(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.answers, self.tokens = {}, []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer(self, path, body=b"", status=200, **headers):
+        """The last answer for a path is repeated."""
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.answers.setdefault(path, []).append((status, headers, content))
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.tokens.append(self.headers["Authorization"])
+        queue = self.server.answers.get(self.path, [(404, {}, b"")])
+        status, headers, content = queue.pop(0) if len(queue) > 1 else queue[0]
+        self.send_response(status)
+        for name, value in {"Content_Length": len(content), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hosts(monkeypatch):
+    api, web, files = Host(), Host(), Host()
+    monkeypatch.setenv("GITHUB_API_URL", api.url)
+    monkeypatch.setenv("GITHUB_SERVER_URL", web.url)
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    monkeypatch.setenv("no_proxy", "*")
+    yield api, web, files, f"{web.url}/ada/tiles/issues/7"
+    for host in (api, web, files):
+        host.shutdown()
+        host.server_close()
+
+
+def test_comments_are_read_across_pages_of_a_moved_repository(hosts, tmp_path):
+    api, _, _, url = hosts
+    api.answer(ISSUE, status=301, Location="/repositories/5/issues/7")
+    api.answer("/repositories/5/issues/7", {"title": "T", "body": None, "comments": 2})
+    link = f'<{api.url}/page2>; rel="next", <{api.url}/page2>; rel="last"'
+    api.answer(f"{ISSUE}/comments?per_page=100", [{"body": "```\nValueError: bad tile"}], Link=link)
+    api.answer("/page2", [{"body": f"```python\r\n{SCRIPT}```"}])
+    found = extract(f"{url}#issuecomment-1", tmp_path)
+    assert is_report(url)
+    assert (found.file.read_text(), found.error) == (SCRIPT, "ValueError: bad tile")
+    assert api.tokens == ["Bearer made-up"] * 4
+
+
+def test_an_attachment_is_fetched_without_the_token(hosts, tmp_path):
+    api, web, files, url = hosts
+    body = f"[a]({web.url}/user-attachments/files/1/a.py.gz), [b]({web.url}/ada/tiles/files/2/gone.log)"
+    api.answer(ISSUE, {"body": f"{body} and {files.url}/user-attachments/files/3/elsewhere.py"})
+    web.answer("/user-attachments/files/1/a.py.gz", status=302, Location=f"{files.url}/blob")
+    files.answer("/blob", gzip.compress(SCRIPT.encode()))
+    found = extract(url, tmp_path)
+    assert (found.file.name, found.file.read_text()) == ("a.py", SCRIPT)
+    assert "gone.log answered with HTTP 404" in found.notes[0]
+    assert (web.tokens, files.tokens) == ([None, None], [None])
+
+
+def test_a_gist_is_fetched_whole(hosts, tmp_path):
+    api, web, files, url = hosts
+    api.answer(ISSUE, {"body": f"See {web.url}/gist/ada/{GIST}."})
+    cut = {"content": "import", "truncated": True, "raw_url": f"{files.url}/raw"}
+    api.answer(f"/gists/{GIST}", {"files": {"../big.py": cut, "log.txt": {"content": "ValueError: bad tile"}}})
+    files.answer("/raw", SCRIPT.encode())
+    found = extract(url, tmp_path)
+    assert (found.file.parent, found.file.read_text(), found.error) == (tmp_path, SCRIPT, "ValueError: bad tile")
+    assert files.tokens == [None]
+
+
+def test_the_token_follows_no_redirect_or_page_to_another_host(hosts, tmp_path):
+    api, _, files, url = hosts
+    api.answer(ISSUE, status=307, Location=f"{files.url}/issue")
+    files.answer("/issue", {"body": SCRIPT, "comments": 1})
+    api.answer(f"{ISSUE}/comments?per_page=100", [], Link=f'<{files.url}/more>; rel="next"')
+    assert extract(url, tmp_path).file.read_text() == SCRIPT
+    assert files.tokens == [None]
+
+
+def test_short_rate_limits_are_waited_out(hosts, tmp_path):
+    api, _, _, url = hosts
+    api.answer(ISSUE, status=429, Retry_After=7)
+    api.answer(ISSUE, status=403, X_RateLimit_Remaining=0, X_RateLimit_Reset=1)
+    api.answer(ISSUE, status=502)
+    api.answer(ISSUE, {"title": "T", "body": ""})
+    waits = []
+    assert github.fetch_issue(url, tmp_path, waits.append)[0].title == "T"
+    assert waits == [7, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        ({"status": 403, "X_RateLimit_Remaining": 0, "X_RateLimit_Reset": int(time.time()) + 9000}, "rate limit"),
+        ({"status": 401}, "refused GITHUB_TOKEN"),
+        ({"status": 404}, "HTTP 404"),
+        ({"status": 302, "Location": ISSUE}, "HTTP 302"),
+        ({"status": 302, "Location": "file:///absent"}, "not HTTPS"),
+        ({"body": b"<html>"}, "JSON"),
+        ({"body": [1]}, "did not answer as GitHub"),
+        ({"body": b"{", "Content_Length": 1 << 40}, "limit of 64 MiB"),
+        ({"body": b"{", "Content_Length": 9}, "broke off"),
+    ],
+)
+def test_refusals_are_explained(hosts, tmp_path, answer, reason):
+    hosts[0].answer(ISSUE, **answer)
+    with pytest.raises(InputError, match=reason) as caught:
+        extract(hosts[3], tmp_path)
+    assert "made-up" not in str(caught.value)
+
+
+def test_other_addresses_are_not_fetched(hosts, tmp_path):
+    api, _, files, _ = hosts
+    with pytest.raises(InputError, match="only issues"):
+        extract(f"{files.url}/ada/tiles/issues/7", tmp_path)
+    assert api.tokens == files.tokens == []
