@@ -57,6 +57,12 @@ class Case:
         return count_tokens(self.text)
 
     @cached_property
+    def code_tokens(self) -> int:
+        """Without whole-line comments."""
+        marker = {".py": "#", ".ll": ";"}.get(self.suffix, "//")
+        return self.tokens - sum(count_tokens(it[0]) for it in re.finditer(rf"^[ \t]*{marker}.*", self.text, re.M))
+
+    @cached_property
     def digest(self) -> str:
         digest = hashlib.blake2b(repr((self.name, self.command, self.target)).encode(), digest_size=12)
         for start in range(0, len(self.text), _PIECE):

@@ -86,7 +86,7 @@ class _Claims:
 
 
 def combine(edits: Iterable[Edit], limit: int) -> tuple[Edit, list[Edit]]:
-    """Join the first `limit` edits that do not overlap. Returns the joint edit and its parts."""
+    """Join the first `limit` edits that do not overlap (0 for all). Returns the joint edit and its parts."""
     text, command = _Claims(), _Claims()
     parts: list[Edit] = []
     in_text: list[Replacement] = []
@@ -108,7 +108,7 @@ class Pass(Generic[View]):
 
     edits: Callable[[View], Iterable[Edit]]
     stage: int = 0
-    """Lower stages are used up first. Within a stage, what has gained most per second goes first."""
+    """Lower stages are used up first. Within a stage, what has gained most per run goes first."""
     share: float = 0.25
     """The share of the edits in the first chunk: 1 when they nearly always hold, 0 to try each alone."""
 

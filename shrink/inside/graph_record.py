@@ -18,6 +18,7 @@ _LAUNCH = re.compile(r"kernel_idx = (\d+), constant_args_idx = (\d+)")
 # Settings for debugging and caching, and those that the compiler changes while it works.
 _INCIDENTAL = re.compile(
     r"\.(trace\.|repro_|debug|log|verbose|base_dir|compile_threads|worker_|_save_config|generate_intermediate_hooks"
+    r"|assume_static_by_default|automatic_dynamic_shapes"
     r"|fake_tensor_allow_unsafe|unlift_effect_tokens|functionalize_rng_ops|selective_decompose|\w*_cache$|\w*_dir$)"
 )
 

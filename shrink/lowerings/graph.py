@@ -14,7 +14,7 @@ from shrink.inside import torch_private
 from shrink.lowerings.dumps import is_dump
 from shrink.lowerings.graph_reader import Record, read_graph, read_source
 from shrink.passes.graph import SHAPES, SPELLING, STRUCTURE, Graphs
-from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated
+from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated, without_higher_order
 from shrink.passes.graph_inputs import Fidelity, Value
 from shrink.passes.graph_script import graph_case, survey_case
 from shrink.runners.job import Job
@@ -139,6 +139,8 @@ class _Recording:
             graph = comparing(graph, comparison)
         if not graph.of("operation") or (comparison and not graph.of("output")):
             return
+        if record["level"] == "torch":
+            graph = without_higher_order(graph)
         forms = [graph]
         if record["dynamic"] and "dynamic" not in record["options"]:
             # Unlike marks, this also covers the inputs that cuts will add.

@@ -20,6 +20,18 @@ from shrink.passes.graph_script import RESERVED
 Record = Mapping[str, Any]
 
 _OWN_NAMESPACES = {"aten", "prims", "higher_order", "inductor", "mkldnn", "mkl", "onednn", "quantized", "rngprims"}
+# Dynamo cannot trace its own spelling of these again.
+_PUBLIC = {"cond": "torch.cond", "tag_activation_checkpoint": "torch.utils.checkpoint.checkpoint"}
+_AUTOGRAD_FUNCTION = """\
+class {name}(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, *inputs):
+        outputs, ctx.saved = {forward}(*inputs)
+        return outputs
+
+    @staticmethod
+    def backward(ctx, *gradients):
+        return {backward}(*gradients, *ctx.saved)"""
 _IN_PLACE = {ast.Add: "add_", ast.Sub: "sub_", ast.Mult: "mul_", ast.Div: "div_"}
 # Dynamo names an input after the whole path to it.
 _PATH = re.compile(r"^[lg]_(?:\w*_(?:parameters|buffers|modules)_|self_)?(\w+?)_*$", re.IGNORECASE)
@@ -31,6 +43,8 @@ class _Tidy(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if isinstance(node.value, ast.Name) and node.value.id == "self":
             return ast.Name(f"self_{node.attr}", ast.Load())
+        if node.attr in _PUBLIC and ast.unparse(node.value) == "torch.ops.higher_order":
+            return ast.Name(_PUBLIC[node.attr], ast.Load())
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -144,12 +158,21 @@ class _Reader:
                 names[target.id] = names.get(node.value.id, node.value.id)
             elif isinstance(node.value, ast.Call) and "triton_kernel_wrapper" in ast.unparse(node.value.func):
                 yield from self.launch(target.id, node.value, record, names)
+            elif isinstance(node.value, ast.Call) and ast.unparse(node.value.func).endswith("autograd_function_apply"):
+                forward, backward, *operands = (rename(ast.unparse(it), names) for it in node.value.args)
+                name, names[target.id] = self.fresh("Function"), self.fresh("applied")
+                source = _AUTOGRAD_FUNCTION.format(name=name, forward=forward, backward=backward)
+                self.definitions.append(Definition(name, source))
+                yield Step("operation", f"{name}.apply({', '.join(operands)})", names[target.id])
             elif isinstance(node.value, ast.Subscript) and ast.unparse(node.value) in names:
                 names[target.id] = names[ast.unparse(node.value)]
             elif not _is_none(node.value):
                 source = rename(ast.unparse(node.value), names)
                 names[target.id] = self.fresh(target.id)
-                yield Step("operation", source, names[target.id], effect=target.id not in read)
+                step = Step("operation", source, names[target.id], effect=target.id not in read)
+                if step.sets_mode and not step.effect:
+                    step = replace(step, source=step.statement, name=self.fresh("effect"), effect=True)
+                yield step
 
     def launch(self, result: str, call: ast.Call, record: Record, names: dict[str, str]) -> Iterator[Step]:
         """A Triton kernel, launched as its author would."""

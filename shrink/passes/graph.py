@@ -70,7 +70,7 @@ def cut_producers(graph: Graph) -> Iterator[Edit]:
     returned = {step.source for step in graph.of("output")}
     for index, step in reversed(graph.indexed("operation")):
         if step.effect or ((step.value.is_tensor or step.value.literal) and step.name not in returned):
-            yield _one(f"cut {step.name}", index, CUT)
+            yield _one(f"cut {step.name}", index, DROP if step.effect else CUT)
 
 
 def bypass_operations(graph: Graph) -> Iterator[Edit]:

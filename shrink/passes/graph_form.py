@@ -27,6 +27,7 @@ WRITE = "write "
 
 # Strings and attributes match first, so that only variables reach the group. `name=` is a keyword.
 _VARIABLE = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\.\w+|\b([A-Za-z_]\w*)\b(?!=[^=])""")
+_MODE = re.compile(r"_(enter|exit)_(autocast|inference_mode)|set_grad_enabled")
 _UNINITIALISED = re.compile(r"[._]empty")
 
 Kind = Literal["setting", "option", "context", "gradient", "input", "mark", "operation", "output"]
@@ -57,6 +58,11 @@ class Step:
     @property
     def statement(self) -> str:
         return f"{self.name} = {self.source}" if self.name and not self.effect else self.source
+
+    @property
+    def sets_mode(self) -> bool:
+        """Whether it switches autocast or gradients on or off for the operations that follow."""
+        return self.kind == "operation" and _MODE.search(self.source) is not None
 
     @property
     def label(self) -> str:
@@ -131,6 +137,13 @@ def comparing(graph: Graph, comparison: Comparison) -> Graph:
     return replace(graph, comparison=comparison).edited(unstable)
 
 
+def without_higher_order(graph: Graph) -> Graph:
+    """Dynamo cannot trace most higher-order operators again, so their results become inputs."""
+    tuples = {step.name for step in graph.of("operation") if "higher_order" in step.source and not step.value.is_tensor}
+    cuts = [index for index, it in graph.indexed("operation") if "higher_order" in it.source or tuples & {*it.uses}]
+    return graph.edited(Replacement(index, index + 1, CUT) for index in cuts)
+
+
 def differentiated(graph: Graph) -> Graph:
     """With a backward pass, if any output has a gradient."""
     values = {step: graph.named[step.source].value for step in graph.of("output")}
@@ -147,7 +160,7 @@ def _follow(steps: Sequence[Step], orders: Mapping[int, str], fidelity: Fidelity
     ended: set[str] = set()
     for index, step in enumerate(steps):
         order = orders.get(index)
-        if order in (CUT, END) and step.kind != "operation":
+        if (order in (CUT, END) and step.kind != "operation") or (order == CUT and step.sets_mode):
             order = None
         if order == END or ended.intersection(step.uses):
             ended.add(step.name)

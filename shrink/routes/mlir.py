@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from dataclasses import replace
 
 from shrink.case import Case
@@ -10,6 +11,7 @@ from shrink.errors import InputError
 from shrink.lowerings.ir import compile_command, note_failing_pass
 from shrink.lowerings.mlir_forms import final_forms, reduce_module
 from shrink.lowerings.mlir_pipeline import reproducer_flag
+from shrink.lowerings.mlir_tools import iree_opt
 from shrink.options import Options
 from shrink.routes.route import Route
 from shrink.routes.run_lines import command_in, with_installed_tools
@@ -18,6 +20,8 @@ from shrink.session import Session
 
 def prepare(case: Case, options: Options) -> Case:
     case = replace(case, level="ir")
+    if case.command.startswith("iree-opt ") and not shutil.which("iree-opt"):
+        return replace(case, command=case.command.replace("iree-opt", iree_opt(), 1))
     if case.command:
         return case
     if options.target:

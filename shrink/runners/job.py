@@ -44,6 +44,8 @@ class Outcome:
     reached: tuple[str, ...] = ()
     """The compiler milestones that a warm run passed."""
     files: Mapping[str, bytes] = field(default_factory=dict)
+    attempts: int = 1
+    """More than one when the job ran out of memory beside others, and was run again alone."""
 
     @property
     def passed(self) -> bool:

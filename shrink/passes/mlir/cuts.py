@@ -9,6 +9,7 @@ from shrink.edits import Edit, Replacement, Span
 from shrink.passes.mlir import flow
 from shrink.passes.mlir.ir import walk, write_ops
 from shrink.passes.mlir.mend import LEAVE, SKIP, SPARE, replacing, request
+from shrink.passes.mlir.scan import whole_lines
 from shrink.passes.mlir.view import GenericView
 
 # Below this many ops, erasing them in chunks is as quick as bisecting.
@@ -22,7 +23,11 @@ def delete_symbols(view: GenericView) -> Iterator[Edit]:
         symbols = [op for op in place.body if op.symbol or (op.name == "builtin.module" and place.parents)]
         if len(place.block.ops) > 1:
             scope = "::".join(parent.symbol or "" for parent in place.parents)
-            yield from (Edit.replace(f"delete {op.key} in {scope}", op.span, _SPARE) for op in symbols)
+            for op in symbols:
+                # What nothing refers to leaves nothing to mend.
+                alone = not op.operands and not op.results and not any(it in view.symbols.users for it in walk([op]))
+                span = whole_lines(view.case.text, op.span)
+                yield Edit.replace(f"delete {op.key} in {scope}", span, "" if alone else _SPARE, equivalent=alone)
 
 
 def return_early(view: GenericView) -> Iterator[Edit]:

@@ -6,6 +6,7 @@ Mending carries the requests out and repairs what now dangles: uses of values, b
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -45,7 +46,7 @@ def replacing(old: Iterable[str], new: Iterable[str]) -> str:
 def build(view: GenericView, edit: Edit) -> Iterator[Case]:
     """The ops that an edit leaves unused are swept, or else returned so that no pass of the compiler deletes them."""
     edited = edit.apply(view.case)
-    if not edit.replacements:
+    if edit.equivalent and not view.pins:
         yield edited
         return
     spare = any(SPARE in it.text for it in edit.replacements)
@@ -171,6 +172,7 @@ class _Mender:
 
     def prune_signatures(self, functions: list[Function]) -> None:
         defined = _defined(self.body)
+        self.asked[WITHHOLD] = set(map(self.resolve, self.asked[WITHHOLD]))
         for function in functions:
             if gone := flow.positions((it.name for it in function.parameters), self.asked[DROP]):
                 function.drop_parameters(gone)
@@ -231,9 +233,12 @@ class _Mender:
                     for value, kind in zip(op.operands, op.operand_types, strict=True)
                     if value not in defined
                 }
+                defined.update(missing)
+                if function.op.name == "tt.func":
+                    missing = self.splat_tensors(function, missing)
+                    defined.update(missing)
                 if missing:
                     function.add_parameters([Argument(*pair) for pair in missing.items()])
-                    defined.update(missing)
         for block in walk_blocks(self.body):
             local: dict[str, str] = {}
             ops = []
@@ -246,6 +251,20 @@ class _Mender:
                     op.operands = tuple(local.get(value, value) for value in op.operands)
                 ops.append(op)
             block.ops = ops
+
+    def splat_tensors(self, kernel: Function, missing: dict[str, str]) -> dict[str, str]:
+        """A Triton kernel takes no tensors, so they are made from scalars. Returns the parameters that it lacks."""
+        scalars = {it.type: it.name for it in kernel.parameters}
+        wanted = {}
+        for value, kind in missing.items():
+            if tensor := re.fullmatch(r"tensor<(?:\d+x)+([^,]+)>", kind):
+                if (element := tensor[1]) not in scalars:
+                    scalars[element] = self.fresh()
+                    wanted[scalars[element]] = element
+                kernel.entry.ops.insert(0, Op("tt.splat", (scalars[element],), (element,), (value,), (kind,)))
+            else:
+                wanted[value] = kind
+        return wanted
 
 
 def _defined(body: Block) -> set[str]:

@@ -15,18 +15,18 @@ def is_float(element: str) -> bool:
 
 
 def literal(kind: str) -> str | None:
-    """A one of a scalar type, or a splat of ones, without its type. Zeros would fold more."""
+    """A number of a scalar type, or a splat, without its type. Zeros and ones would fold away."""
     match = _BUILTIN.fullmatch(kind)
     if not match:
         return None
-    one = "1.0" if is_float(match[2]) else "1"
-    return f"dense<{one}>" if match[1] else one
+    number = "2.0" if is_float(match[2]) else "1" if match[2].endswith("i1") else "2"
+    return f"dense<{number}>" if match[1] else number
 
 
 def stand_in(value: str, kind: str, dialect: str = "arith") -> Op:
     """An op without operands that defines `value`: a constant where the type has one."""
-    one = literal(kind)
-    if one is None or re.search(r"[su]i\d", kind):
+    number = literal(kind)
+    if number is None or re.search(r"[su]i\d", kind):
         return Op("builtin.unrealized_conversion_cast", results=(value,), result_types=(kind,))
     name = {"llvm": "llvm.mlir.constant", "spirv": "spirv.Constant"}.get(dialect, "arith.constant")
-    return Op(name, results=(value,), result_types=(kind,), attributes=(("value", f"{one} : {kind}"),))
+    return Op(name, results=(value,), result_types=(kind,), attributes=(("value", f"{number} : {kind}"),))

@@ -1,0 +1,100 @@
+"""Folders of cases: an input, a `case.toml` and, for most, a reference reduction."""
+
+from __future__ import annotations
+
+import gzip
+import lzma
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from shrink.case import Case
+
+try:
+    import tomllib
+except ImportError:
+    import tomli as tomllib
+
+_UNPACK = {".gz": gzip.decompress, ".xz": lzma.decompress}
+_PROGRAMS = {"mlir-19-tools": "mlir-opt-19", "mlir-22-tools": "mlir-opt-22", "llvm-19": "llc-19", "llvm-22": "llc-22"}
+
+
+def code_tokens(file: Path) -> int:
+    return Case(file.name, file.read_text(errors="replace"), "").code_tokens
+
+
+@dataclass(frozen=True)
+class Example:
+    folder: Path
+    input: str
+    command: str
+    signature: str
+    timeout: float
+    needs: str = ""
+    origin: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def reference_tokens(self) -> int | None:
+        return next(map(code_tokens, self.folder.glob("reference.*")), None)
+
+    def stage(self, folder: Path) -> Path:
+        """A copy of the input alone, so that no reducer sees the reference."""
+        folder.mkdir(parents=True, exist_ok=True)
+        source = self.folder / self.input
+        file = folder / (source.stem if source.suffix in _UNPACK else source.name)
+        file.write_bytes(_UNPACK.get(source.suffix, bytes)(source.read_bytes()))
+        return file
+
+    def environment(self, python: str) -> dict[str, str]:
+        path = [str(self.folder.resolve()), os.path.dirname(python), os.environ["PATH"]]
+        return {**os.environ, "PATH": os.pathsep.join(path)}
+
+    def missing(self, python: str) -> str | None:
+        """The first need that this machine does not meet. Of versions, only Triton's decides whether a case fails."""
+        for need in self.needs.split():
+            kind, _, what = need.partition(":")
+            if kind == "pip":
+                package, _, version = what.partition("==")
+                query = f"import importlib.metadata as m; print(m.version({package!r}))"
+                found = subprocess.run([python, "-c", query], capture_output=True, text=True).stdout
+                met = bool(found) and (package != "triton" or found.startswith(version))
+            else:
+                met = bool(shutil.which({"gpu": "nvidia-smi", "apt": _PROGRAMS.get(what, what)}.get(kind, need)))
+            if not met:
+                return need
+        return None
+
+    def fails(self, file: Path, command: str, python: str) -> bool:
+        """In a new process, with empty caches."""
+        with tempfile.TemporaryDirectory() as cache:
+            caches = {"TRITON_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+            filled = re.sub(r"(?<!\w)\{\}", lambda _: shlex.quote(file.name), command)
+            try:
+                done = subprocess.run(
+                    f"ulimit -c 0; {filled}",
+                    shell=True,
+                    cwd=file.parent,
+                    env={**self.environment(python), **caches},
+                    capture_output=True,
+                    text=True,
+                    errors="replace",
+                    timeout=self.timeout * 3,
+                )
+            except subprocess.TimeoutExpired:
+                return False
+        return done.returncode != 0 and re.search(self.signature, done.stdout + done.stderr) is not None
+
+
+def find_cases(folders: list[Path], only: list[str]) -> list[Example]:
+    files = sorted(file for folder in folders for file in folder.glob("**/case.toml"))
+    cases = [Example(file.parent, **tomllib.loads(file.read_text())) for file in files]
+    return [case for case in cases if not only or any(word in case.name for word in only)]

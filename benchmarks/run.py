@@ -1,0 +1,79 @@
+"""Reduces folders of cases and prints tokens, runs and seconds. Each result is checked again here, in a new process.
+
+    python benchmarks/run.py examples [--only NAME ...] [--jobs N] [--budget S] [--keep FOLDER]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cases import Example, code_tokens, find_cases
+
+
+def reduce_case(case: Example, folder: Path, arguments: argparse.Namespace) -> dict:
+    file = case.stage(folder)
+    command = [sys.executable, "-m", "shrink", file.name, "--json", "--regex", "--signature", case.signature]
+    command += ["--run", case.command, "--python", arguments.python, "--budget", str(arguments.budget)]
+    command += ["--jobs", str(arguments.jobs)] if arguments.jobs else []
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with (folder / "progress.log").open("w") as log:
+        done = subprocess.run(command, cwd=folder, env=case.environment(arguments.python), stdout=subprocess.PIPE, stderr=log)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    row = {"case": case.name, "reference": case.reference_tokens, **json.loads(done.stdout or '{"error": "crashed"}')}
+    if "error" not in row:
+        result = folder / row["output"]
+        row["tokens"] = code_tokens(result)
+        row["cpu_seconds"] = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        row["holds"] = case.fails(result, row["command"], arguments.python)
+    return row
+
+
+def show(row: dict) -> None:
+    if "error" in row:
+        print(f"| {row['case']} | {row['error'][:150]} |", flush=True)
+        return
+    ratio = f"{row['tokens'] / row['reference']:.2f}" if row["reference"] else "-"
+    checked = "yes" if row["holds"] else "NO"
+    seconds = f"{row['seconds']:.0f}" + ("" if row["finished"] else " (budget)")
+    cells = [row["case"], f"{row['tokens_before']:,}", row["tokens"], row["reference"] or "-", ratio, row["runs"], seconds, checked]
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="cases whose names contain one of these")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--budget", type=float, default=600)
+    parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--keep", type=Path, help="where to leave the results, reports and rows")
+    arguments = parser.parse_args()
+    print("| Case | Before | After | Reference | Ratio | Runs | Seconds | Fails cold |\n|---" + "|--:" * 6 + "|---|")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in find_cases(arguments.folders, arguments.only):
+            if missing := case.missing(arguments.python):
+                print(f"| {case.name} | skipped: needs {missing} |")
+                continue
+            folder = (arguments.keep or Path(scratch)).resolve() / case.name
+            rows.append(reduce_case(case, folder, arguments))
+            (folder / "row.json").write_text(json.dumps(rows[-1]))
+            show(rows[-1])
+    ratios = [row["tokens"] / row["reference"] for row in rows if row.get("tokens") and row["reference"]]
+    if ratios:
+        mean = math.exp(statistics.mean(map(math.log, ratios)))
+        runs = statistics.median(row["runs"] for row in rows if "runs" in row)
+        print(f"\nGeometric mean {mean:.2f}x, worst {max(ratios):.2f}x, median {runs:.0f} runs")
+    sys.exit(0 if all(row.get("holds") for row in rows) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""The first runs: how the input fails, how often, and whether a warm run shows the same."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import dataclass
+
+from shrink.bench import Bench
+from shrink.case import Case
+from shrink.errors import NotReproduced
+from shrink.interesting.flaky import Tally
+from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
+from shrink.options import Options
+from shrink.runners.job import Job, Outcome
+
+# An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
+_TRIES, _TRYING_SECONDS = 40, 8
+_HITS_TO_MEASURE, _RUNS_TO_MEASURE, _MEASURING_SECONDS = 40, 400, 60
+
+
+@dataclass(frozen=True)
+class Baseline:
+    outcomes: tuple[Outcome, ...]
+    """Failing runs of the input. The first is the one that defines the failure."""
+    tally: Tally
+    cold: bool
+    """Whether the failure shows in cold runs only."""
+
+
+def patterns(options: Options) -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(text if options.regex else re.escape(text), re.M) for text in options.signature)
+
+
+def signature_of(case: Case, outcomes: tuple[Outcome, ...], options: Options) -> Signature | None:
+    """None when the first of the runs does not fail as the user asked."""
+    signature: Signature | None
+    if options.test:
+        signature = ScriptAgrees(patterns(options))
+    elif options.hang is not None:
+        signature = Hang.learn(case, outcomes, patterns(options)) if outcomes[0].timed_out else None
+    else:
+        signature = SameFailure.learn(case, outcomes[0], patterns(options))
+    return signature if signature and signature.objection(case, outcomes[0]) is None else None
+
+
+def establish(case: Case, bench: Bench) -> Baseline:
+    options = bench.options
+    cold, warm = Job(case, cold=True), Job(case, fresh=True)
+    repeats = 0 if options.check else 2
+    beside = min(repeats, bench.runner.slots - 1)
+    outcomes = bench.run_all([cold, *[warm] * beside])
+    signature = _first_signature(case, outcomes, bench)
+    outcomes += bench.run_all([warm] * max(0, 1 + repeats - len(outcomes)))
+
+    def hits(runs: list[Outcome]) -> list[Outcome]:
+        if options.hang is not None:
+            return [outcome for outcome in runs if outcome.timed_out]
+        return [outcome for outcome in runs if signature.objection(case, outcome) is None]
+
+    if outcomes[-1].warm and hits(outcomes) == outcomes[:1]:
+        more = bench.run_all([cold] * 3)
+        if hits(more) == more:
+            return Baseline((outcomes[0],), Tally(4, 4), cold=True)
+        outcomes += more
+    tally, started = Tally(len(hits(outcomes)), len(outcomes)), time.monotonic()
+    while tally.hits < min(tally.runs, _HITS_TO_MEASURE) and tally.runs < _RUNS_TO_MEASURE:
+        if time.monotonic() - started > _MEASURING_SECONDS or bench.remaining() == 0:
+            break
+        more = bench.run_all([warm] * bench.runner.slots)
+        tally += Tally(len(hits(more)), len(more))
+    return Baseline(tuple(hits(outcomes)[:3]), tally, cold=False)
+
+
+def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signature:
+    """Adds to `outcomes` until one of them fails in the right way."""
+    options, started = bench.options, time.monotonic()
+    first, looked_at = outcomes[0], 0
+    while True:
+        for outcome in outcomes[looked_at:]:
+            if signature := signature_of(case, (outcome,), options):
+                return signature
+        looked_at = len(outcomes)
+        steady_error = not options.test and looked_at >= 3 and not any(outcome.passed for outcome in outcomes)
+        late = time.monotonic() - started + outcomes[-1].seconds > _TRYING_SECONDS
+        if steady_error or late or looked_at >= _TRIES or bench.remaining() == 0:
+            raise _not_reproduced(case, first, looked_at, options)
+        outcomes += bench.run_all([Job(case, fresh=True)] * bench.runner.slots)
+
+
+def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -> NotReproduced:
+    observed = describe(case, outcome)
+    tried = f" ({runs} runs)" if runs > 1 else ""
+    if options.test:
+        said = ScriptAgrees(patterns(options)).objection(case, outcome)
+        message = f"{case.name} is not interesting: {said}{tried}. The script must exit with 0 on the input."
+    elif outcome.timed_out and options.hang is None:
+        message = f"{case.name} did not end in {outcome.seconds:.0f} s. Raise --timeout, or use --hang if that is the bug."
+    elif outcome.timed_out:
+        message = f"{case.name} hangs, but its output lacks the signature. Leave --signature out."
+    elif observed is None:
+        message = f"{case.name} does not {'hang' if options.hang else 'fail'}: it exits with 0{tried}."
+        if any(pattern.search(outcome.output) for pattern in patterns(options)):
+            message += " It only prints the signature. Make it exit with an error, or use --test."
+    elif options.hang is not None:
+        message = f"{case.name} does not hang. It fails with: {observed}"
+    else:
+        message = f"{case.name} fails, but not with that signature. It fails with: {observed}"
+        if all(pattern.search(outcome.output) for pattern in patterns(options)):
+            message += " (the signature is only in source that the error quotes)"
+    return NotReproduced(message, observed=observed, output=outcome.output)

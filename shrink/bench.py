@@ -1,0 +1,115 @@
+"""Every execution goes through here, to be counted, timed and stopped."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from shrink.options import Options
+from shrink.runners.job import Cancelled, Job, Outcome, Runner
+
+_FIRST_TIMEOUT = 600.0
+# Generous, since a loaded machine must not turn a good candidate into a timeout.
+_SLOWDOWN, _SLACK_SECONDS = 6, 10
+
+
+class OutOfTime(Exception):
+    """The budget is spent."""
+
+
+class Bench:
+    def __init__(self, runner: Runner, options: Options, started: float) -> None:
+        self.runner = runner
+        self.options = options
+        self.started = started
+        self.runs = 0
+        self.cold = False
+        """Whether warm runs have been found to differ from cold ones."""
+        self.on_run: Callable[[], None] = lambda: None
+        self._slowest = 0.0
+        self._recent: deque[float] = deque(maxlen=5)
+        self._lock = threading.Lock()
+        self._running: set[threading.Event] = set()
+        self._stopped = False
+        self._timer: threading.Timer | None = None
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def typical_seconds(self) -> float:
+        return max(self._recent, default=0.0)
+
+    def remaining(self) -> float | None:
+        return None if self.options.budget is None else max(0.0, self.options.budget - self.seconds)
+
+    def start_budget(self) -> None:
+        if (remaining := self.remaining()) is not None:
+            self._timer = threading.Timer(remaining, self.stop)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def lift_budget(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        self._stopped = False
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for cancel in self._running:
+                cancel.set()
+
+    def check_time(self) -> None:
+        if self._stopped:
+            raise OutOfTime
+
+    def failed_in(self, seconds: float) -> None:
+        """Timeouts follow how long the failure takes to show."""
+        self._recent.append(seconds)
+        self._slowest = max(self._slowest, seconds)
+
+    def timeout(self, *, patient: bool) -> float:
+        """Candidates of the search get a tight one. Lowerings, probes and checks may take as long as the input did."""
+        if self.options.hang is not None:
+            return self.options.hang
+        limit = self.options.timeout or max(_FIRST_TIMEOUT, self._slowest * 2)
+        if not self._recent:
+            return limit
+        if patient:
+            return self.options.timeout or self._slowest * _SLOWDOWN + 6 * _SLACK_SECONDS
+        return min(limit, self.typical_seconds * _SLOWDOWN + _SLACK_SECONDS)
+
+    def run(self, job: Job, cancel: threading.Event | None = None) -> Outcome:
+        cancel = cancel or threading.Event()
+        job = replace(job, timeout=job.timeout or self.timeout(patient=True))
+        with self._lock:
+            self.check_time()
+            self._running.add(cancel)
+            self.runs += 1
+        try:
+            outcome = self.runner.run(replace(job, cold=True) if self.cold and not job.probes else job, cancel)
+        except Cancelled:
+            self.check_time()
+            raise
+        finally:
+            with self._lock:
+                self._running.discard(cancel)
+        with self._lock:
+            self.runs += outcome.attempts - 1
+        self.on_run()
+        return outcome
+
+    def run_all(self, jobs: Sequence[Job]) -> list[Outcome]:
+        with ThreadPoolExecutor(self.runner.slots) as pool:
+            try:
+                return list(pool.map(self.run, jobs))
+            except BaseException:
+                self.stop()
+                raise

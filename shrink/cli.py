@@ -1,0 +1,132 @@
+"""The `shrink` command."""
+
+from __future__ import annotations
+
+import json
+import re
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+import shrink
+from shrink.case import LEVELS
+
+_INTERRUPTED = 130
+_LOG_LINES = 15
+_LONGEST_SHOWN = 2500
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.argument("file")
+@click.argument("args", nargs=-1, metavar="[-- ARGS...]")
+@click.option("-s", "--signature", multiple=True, metavar="TEXT", help="Text that the failure shows. Repeatable.")
+@click.option("--regex", is_flag=True, help="Signatures are regular expressions.")
+@click.option("--run", metavar="'CMD {}'", help="The command that fails, with {} for the file. Default: python {}")
+@click.option("--test", metavar="SCRIPT", help="A C-Reduce style script: exit status 0 means interesting.")
+@click.option("--control", metavar="'CMD {}'", help="A command that every result must pass.")
+@click.option("--hang", type=float, metavar="SECONDS", help="The failure is a run that takes longer than this.")
+@click.option("--python", metavar="EXE", help="The interpreter that runs the file.")
+@click.option("--target", metavar="GPU", help="Compile for a GPU that is not here, such as sm_90 or gfx942.")
+@click.option("--level", type=click.Choice(LEVELS), help="Go no lower than this.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Runs side by side. Default: what cores and memory allow.")
+@click.option("--timeout", type=float, metavar="S", help="The limit for one run. Default: follows the input's time.")
+@click.option("--budget", type=float, metavar="S", help="Stop after this long, with the best so far.")
+@click.option("-o", "--output", metavar="FILE", help="Default: repro.min.py for repro.py.")
+@click.option("--allow-write", multiple=True, metavar="DIR", help="Another folder that candidates may write in.")
+@click.option("--ray", metavar="ADDRESS", help="Run the jobs on this Ray cluster.")
+@click.option("--resume", is_flag=True, help="Go on from where an earlier run stopped.")
+@click.option("--check", is_flag=True, help="Show the verdict and the signature, and reduce nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@click.version_option(package_name="shrink-reducer")
+def reduce_command(file: str, as_json: bool, **options: Any) -> None:
+    """Reduce FILE to a few lines that fail in the same way.
+
+    \b
+      shrink repro.py --signature "misaligned address"
+      shrink crash.mlir --run 'mlir-opt --canonicalize {}'
+      shrink batch reports/ -o out        (see shrink batch --help)
+    """
+    if options["args"] and "--" not in sys.argv:
+        raise shrink.InputError(f"one file at a time, but {options['args'][0]!r} follows it. Use shrink batch for "
+                                "several, quotes for a signature with spaces, and -- before a script's arguments.")
+    result = shrink.reduce(_reproducer(file, options), progress=True, **options)
+    if as_json:
+        click.echo(json.dumps(result.as_json()))
+    else:
+        _show(result)
+
+
+def _reproducer(source: str, options: dict[str, Any]) -> str | Path:
+    """For a bug report, the file inside it. What the report says fills in the options that the user left out."""
+    from shrink import intake
+    from shrink.progress import printable
+
+    # With a command of the user's own, a text file is the thing to reduce.
+    is_own_text = (options["run"] or options["test"]) and source.endswith((".txt", ".log", ".json"))
+    if is_own_text or not intake.is_report(source):
+        return source
+    name = re.sub(r"\W+", "-", source.partition("github.com/")[2]) if "://" in source else Path(source).stem
+    place = Path(options["output"] or ("." if "://" in source else source)).parent / f"{name}.repro"
+    found = intake.extract(source, place)
+    click.echo(f"Reproducer: {found.file}", err=True)
+    for note in found.notes:
+        click.echo(printable(note), err=True)
+    options["run"], options["target"] = options["run"] or found.run, options["target"] or found.target
+    options["output"] = options["output"] or place.with_name(f"{name}.min{found.file.suffix}")
+    if not options["signature"]:
+        options["signature"], options["regex"] = found.signature, found.regex
+    return found.file
+
+
+def _show(result: shrink.Result) -> None:
+    from shrink.progress import printable
+    from shrink.runners.commands import fill
+
+    hits, runs = result.failed_runs
+    if result.output is None:
+        click.echo(printable(f"It fails ({hits} of {runs} runs).\nSignature: {result.signature}"))
+        return
+    if result.output.stat().st_size <= _LONGEST_SHOWN:
+        click.echo(printable(f"\n{result.output.read_text(errors='replace')}"))
+    lines = [
+        f"{result.tokens_before:,} -> {result.tokens_after:,} tokens in {result.runs:,} runs, {result.seconds:.0f} s",
+        f"Result: {result.output}",
+        f"Run it: {fill(result.command, str(result.output))}",
+        f"Report: {result.report}",
+        *(f"Also:   {extra.path} ({extra.what})" for extra in result.extras),
+        *([] if result.finished else ["The search did not finish. Add --resume to go on."]),
+    ]
+    click.echo(printable("\n".join(lines)))
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments = sys.argv[1:]
+    try:
+        if arguments[:1] == ["batch"]:
+            from shrink.batch.command import main as batch_command
+
+            sys.exit(batch_command.main(arguments[1:], "shrink batch", standalone_mode=False))
+        reduce_command.main(arguments or ["--help"], "shrink", standalone_mode=False)
+        sys.exit(0 if arguments else 2)
+    except click.ClickException as error:
+        _fail(f"{error.format_message()} See shrink --help.", shrink.InputError.exit_status)
+    except shrink.NotReproduced as error:
+        _fail(str(error), error.exit_status, error.observed, error.output)
+    except shrink.ShrinkError as error:
+        _fail(str(error), error.exit_status)
+    except (KeyboardInterrupt, click.Abort):
+        _fail("interrupted. The best so far is saved: add --resume to go on.", _INTERRUPTED)
+
+
+def _fail(message: str, status: int, observed: str | None = None, log: str = "") -> NoReturn:
+    from shrink.progress import printable
+
+    tail = "\n".join(f"  | {line[:300]}" for line in log.strip().splitlines()[-_LOG_LINES:])
+    click.echo(printable(f"{tail}\nshrink: {message}" if tail else f"shrink: {message}"), err=True)
+    if "--json" in sys.argv:
+        click.echo(json.dumps({"error": message, "exit_status": status, "observed": observed, "log": log[-20_000:]}))
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Hooks that a job can ask for by name. Each module has an `install()`, called before the script starts."""

@@ -1,0 +1,54 @@
+"""The controls that shrink picks for a Python script by itself: runs that must pass, or the bug is the script's own."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from shrink.case import Case
+from shrink.interesting.predicate import Check
+from shrink.runners.job import Job
+
+# Interpreting is slow, and a control that takes longer than this is tried again when the case is smaller.
+_INTERPRETER_SECONDS = 30
+_NARROW_FLOATS = re.compile(r"\b(torch|tl)\.(bfloat16|float16|half)\b|\.(bfloat16|half)\(\)")
+
+
+def _eager(*probes: str) -> Check:
+    return Check("eager mode", lambda case: Job(case, probes=("eager", *probes)))
+
+
+def _interpreted(name: str, *probes: str) -> Check:
+    def job(case: Case) -> Job:
+        command = f"TRITON_INTERPRET=1 CUDA_VISIBLE_DEVICES= {case.command}"
+        return Job(replace(case, command=command), _INTERPRETER_SECONDS, probes=probes)
+
+    return Check(name, job)
+
+
+def _widened(case: Case) -> Job:
+    text = _NARROW_FLOATS.sub(lambda found: f"{found[1]}.float32" if found[1] else ".float()", case.text)
+    return Job(case.with_text(text), probes=("undefined",))
+
+
+EAGER = _eager()
+EAGER_DEFINED = _eager("undefined")
+BOUNDS = _interpreted("Triton's interpreter, with bounds and alignment checked", "interpreter", "undefined")
+RACES = _interpreted("Triton's interpreter, with bounds, alignment and races checked", "interpreter_races", "undefined")
+FLOAT32 = Check("the same script in float32", _widened)
+
+
+def controls_for(case: Case, failure_kind: str) -> list[Check]:
+    """The best first. One that passes is enough."""
+    wrong_result = failure_kind == "mismatch"
+    if failure_kind == "hang" or case.target:
+        return []
+    if re.search(r"\btorch\.compile\b", case.text):
+        return [EAGER_DEFINED if wrong_result else EAGER]
+    found = []
+    launches = "triton.jit" in case.text and re.search(r"\]\(|\.run\(", case.text) and "TRITON_INTERPRET" not in case.text
+    if launches and failure_kind in ("mismatch", "gpu fault", "device assert", "sanitizer"):
+        found += [RACES, BOUNDS] if wrong_result else [BOUNDS]
+    if wrong_result and _NARROW_FLOATS.search(case.text):
+        found.append(FLOAT32)
+    return found

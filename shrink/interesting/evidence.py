@@ -1,0 +1,48 @@
+"""What a run says about its failure, without what it only quotes."""
+
+from __future__ import annotations
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_RANK = re.compile(r"^\[rank\d+\]: ?", re.M)
+_FRAME = re.compile(r'(\s*(?:\| )?)\s*File ".*", line \d+')
+_CARETS = re.compile(r"[\s|]*[~^][\s~^]*")
+_NUMBERED_SOURCE = re.compile(r"\s*\d*\s+\|( |$)")
+_TRITON_EXCERPT = re.compile(r"(Error: |^)at \d+:\d+:$")
+_WARNING = re.compile(r".*:\d+: \w*Warning: ")
+_IR = re.compile(r"""\s*(%[\w#:.-]+(, %[\w#:.-]+)* = |#\w+ = |"[a-z_]+\.[\w.]+"\(|\^bb\d)|\s+[a-z_]+\.[\w.]+ [%@]""")
+_DUMP = "note: see current operation:"
+_LONGEST_LINE = 4000
+# Shorter lines, such as "failed", are in any source by chance.
+_SHORTEST_ECHO = 8
+_LARGEST_SOURCE = 1 << 22
+
+
+def evidence(output: str, name: str = "", source: str = "") -> str:
+    """Drops quoted source and IR, the file's name, and lines that stand word for word in `source`."""
+    lines = [line[:_LONGEST_LINE] for line in _RANK.sub("", _COLOUR.sub("", output)).splitlines()]
+    source = source if len(source) < _LARGEST_SOURCE else ""
+    kept: list[str] = []
+    frame_indent: int | None = None
+    in_excerpt = after_warning = False
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        stripped = line.strip()
+        if in_excerpt:
+            in_excerpt = not _CARETS.fullmatch(line)
+            continue
+        if frame := _FRAME.match(line):
+            frame_indent = line.index("File")
+            kept.append(line.replace(frame[1], "  ", 1) if "|" in frame[1] else line)
+            continue
+        indent = len(line) - len(line.lstrip(" |"))
+        if frame_indent is not None and indent > frame_indent:
+            continue
+        quoted = _CARETS.fullmatch(line) or _CARETS.fullmatch(following) or (after_warning and indent)
+        echoed = len(stripped) >= _SHORTEST_ECHO and stripped in source
+        frame_indent, after_warning = None, bool(_WARNING.match(line))
+        in_excerpt = bool(_TRITON_EXCERPT.search(line))
+        if in_excerpt or not (quoted or echoed or _NUMBERED_SOURCE.match(line) or _IR.match(line)):
+            kept.append(line.partition(_DUMP)[0] if _DUMP in line else line)
+    text = "\n".join(kept)
+    return re.sub(rf"""[^\s"'(]*(?<![\w.-]){re.escape(name)}(?!\w)""", "<input>", text) if name and name in text else text

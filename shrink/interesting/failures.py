@@ -1,0 +1,139 @@
+"""Recognises failures in a run's output, and says when two are the same."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shrink.interesting import tracebacks
+from shrink.interesting.evidence import evidence
+from shrink.interesting.wording import loose_pattern, normalise
+
+_GPU_FAULTS = (
+    "misaligned address|an illegal memory access was encountered|an illegal instruction was encountered"
+    "|unspecified launch failure|device-side assert triggered|invalid program counter|hardware stack error"
+    "|operation not supported on global/shared address space|the launch timed out|Memory access fault by GPU"
+    r"|HSA_STATUS_ERROR_\w+"
+)
+# Most telling first: an assertion says more than the abort or the exception that follows it.
+_MESSAGES = {
+    "sanitizer": r"(?:ERROR|WARNING): (\w+Sanitizer: [\w-]+)|: (runtime error: .*)"
+    r"|^=========\s+((?:Invalid|Uninitialized|Error: Race|Barrier error|Misaligned|Out-of-range).*)",
+    "device assert": r"block: \[.*?\], thread: \[.*?\] (Assertion `.*` failed)|(Device-side assertion `.*' failed)",
+    "assertion": r"(Assertion [`'].*' failed|Assertion failed: .*|\bCheck failed: .*)|(.*\n?UNREACHABLE executed)",
+    "llvm error": r"(LLVM ERROR: .*)",
+    "ptxas": r"^ptxas.*?((?:fatal|error)\s+: .*)",
+    "gpu fault": rf"(?i:cuda|hip|rocm|hsa|cublas|cudnn|^(?=Memory))(?:.*?)({_GPU_FAULTS})",
+    "diagnostic": r"(?:^|[:)] )((?:fatal |catastrophic |internal compiler )?error: .*)",
+}
+_PATTERNS = {kind: re.compile(pattern, re.M) for kind, pattern in _MESSAGES.items()}
+_MOST_OF_A_KIND = 20
+_INTERNAL = ("sanitizer", "assertion", "llvm error", "crash")
+_MISMATCH = re.compile(r"(Tensor-likes|Scalars) are not (close|equal)|Not equal to tol|Arrays are not|Accuracy|Bad acc")
+_COMPARES = re.compile(r"\b(allclose|equal|isclose|array_equal)\(")
+_CRASHES = {
+    "Segmentation fault": "SIGSEGV",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Aborted": "SIGABRT",
+    "Trace/breakpoint trap": "SIGTRAP",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    message: str
+    """One line, as the run printed it."""
+    family: str = ""
+    """What stays the same even where the user's signature leaves the wording open."""
+    detail: str = ""
+    """More of the failure's own text, for a signature to match."""
+    internal: bool = False
+    """Whether it is a tool's own fault whatever the input, rather than a complaint about the input."""
+    line: int | None = None
+    """The line of the input that was running."""
+    stack: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        wording = "" if self.kind == "mismatch" else normalise(self.message)
+        return ": ".join(dict.fromkeys(part for part in (self.kind, self.family, wording) if part))
+
+    @property
+    def pattern(self) -> str:
+        return loose_pattern(self.message)
+
+
+def identify(text: str, status: int) -> Failure | None:
+    """The most telling failure in a log."""
+    return next(iter(failures(evidence(text), status)), None)
+
+
+def failures(text: str, status: int, source: str = "") -> list[Failure]:
+    """All the failures in some evidence, most telling first."""
+    found = [*_messages(text), *_crash(text, status), *_exception(text, source)]
+    # A crash says more than the ordinary errors before it.
+    return sorted(found, key=lambda it: it.kind in ("diagnostic", "exception", "mismatch"))
+
+
+def _messages(text: str) -> Iterator[Failure]:
+    in_a_pass = "PassManager::run failed" in text
+    for kind, pattern in _PATTERNS.items():
+        seen: set[str] = set()
+        for match in pattern.finditer(text):
+            message = " ".join(next(group for group in match.groups() if group).split())
+            if message in seen:
+                continue
+            seen.add(message)
+            end = text.find("\n", match.end())
+            whole_line = text[text.rfind("\n", 0, match.start()) + 1 : end if end >= 0 else None]
+            if kind == "diagnostic" and re.search(r"CUDA|HIP|^Fatal Python|Error: |Failures have been", whole_line):
+                continue
+            family = normalise(message) if kind in ("assertion", "gpu fault", "device assert") else ""
+            if kind == "sanitizer":
+                family = next(iter(tracebacks.crash_stack(text)), "")
+            yield Failure(kind, message, family, whole_line, kind in _INTERNAL or (kind == "diagnostic" and in_a_pass))
+            if len(seen) == _MOST_OF_A_KIND:
+                break
+
+
+def _crash(text: str, status: int) -> Iterator[Failure]:
+    number = -status if status < 0 else status - 128
+    names = (name for name, code in _CRASHES.items() if number == signal.Signals[code])
+    name = next(names, None)
+    if name is None and (reported := re.search(rf"(?:^|Fatal Python error: |\d\s+)({'|'.join(_CRASHES)})\b", text, re.M)):
+        name = reported[1]
+    if name is None and "PLEASE submit a bug report" in text:
+        name = "Segmentation fault"
+    if name:
+        stack = tracebacks.crash_stack(text)
+        top = re.sub(rf"{tracebacks.INPUT} .*", tracebacks.INPUT, stack[0]) if stack else ""
+        thrown = re.search(r"terminate called after throwing an instance of (.*)", text)
+        detail = f"{name} (core dumped) {_CRASHES[name]}\nFatal Python error: {name}"
+        yield Failure("crash", name, normalise(thrown[1] if thrown else top), detail, True, stack=tuple(stack))
+
+
+def _exception(text: str, source: str) -> Iterator[Failure]:
+    chain = tracebacks.chain(text)
+    if not chain:
+        return
+    root = chain[0]
+    own = [frame.line for raised in reversed(chain) for frame in raised.frames if frame.file == tracebacks.INPUT]
+    line = own[-1] if own else None
+    place = root.frames[-1].place if root.frames else ""
+    first = root.message.partition("\n")[0]
+    message = f"{root.type}: {first}" if first else root.type
+    detail = "\n".join(f"{raised.type}: {raised.message}" for raised in chain)
+    statement = "".join(source.split("\n", line)[line - 1 : line]).strip() if line and place == tracebacks.INPUT else ""
+    asserts_equal = root.type == "AssertionError" and _COMPARES.search(statement)
+    if asserts_equal or root.type == "AccuracyError" or (root.type == "AssertionError" and _MISMATCH.search(first)):
+        yield Failure("mismatch", message, "", detail, line=line)
+        return
+    if scripted := re.match(r"raise|assert", statement):
+        place = f"the input's own {scripted[0]}"
+    internal = root.wrapped and root.type in ("KeyError", "AssertionError", "IndexError", "CppCompileError")
+    yield Failure("exception", message, f"{root.type} in {place}" if place else root.type, detail, internal, line)

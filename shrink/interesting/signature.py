@@ -1,0 +1,166 @@
+"""Whether one run shows the same failure as the input did."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from shrink.case import Case
+from shrink.interesting import tracebacks
+from shrink.interesting.evidence import evidence
+from shrink.interesting.failures import Failure, failures
+from shrink.interesting.wording import normalise
+from shrink.runners.job import Outcome
+
+_DIFFERENCE = re.compile(r"(absolute|relative) difference[^:\n]*: (nan|inf|[\d.e+-]+)", re.I)
+# Differences above these are not rounding in any common precision.
+_BEYOND_ROUNDING = {"absolute": 0.01, "relative": 0.02}
+
+
+class Signature(Protocol):
+    @property
+    def failure(self) -> Failure: ...
+
+    def objection(self, case: Case, outcome: Outcome) -> str | None:
+        """Why the run does not show the failure, or None when it does."""
+
+
+def observe(case: Case, outcome: Outcome, *, echoes: bool = False) -> tuple[str, list[Failure]]:
+    """A run's evidence and failures. A failing run has at least one."""
+    text = evidence(outcome.output, case.name, "" if echoes else case.text)
+    if outcome.timed_out:
+        return text, [Failure("hang", "no end in the time allowed", stack=tuple(tracebacks.crash_stack(text)))]
+    if outcome.passed:
+        return text, []
+    found = failures(text, outcome.status, case.text if case.suffix == ".py" else "")
+    if not found:
+        said = evidence(outcome.stderr, case.name).strip() or evidence(outcome.stdout, case.name).strip()
+        last = said.splitlines()[-1].strip() if said else f"exit status {outcome.status}"
+        found = [Failure("exit", last, f"status {outcome.status}")]
+    return text, found
+
+
+def describe(case: Case, outcome: Outcome) -> str | None:
+    """How a run failed, or None when it passed."""
+    found = observe(case, outcome)[1]
+    return found[0].message if found else None
+
+
+@dataclass(frozen=True)
+class SameFailure:
+    failure: Failure
+    patterns: tuple[re.Pattern[str], ...] = ()
+    """The user's. Without any, the failure's own wording must come back."""
+    anchored: tuple[re.Pattern[str], ...] = ()
+    """Those that matched inside the failure's own text, and so must again."""
+    cause: Failure | None = None
+    """A more telling failure that came with it, as an assertion comes with `PassManager::run failed`."""
+    echoes: bool = False
+    """Whether the input itself prints the text that the user looks for."""
+    differences: tuple[tuple[str, float], ...] = ()
+    bounds: tuple[float, float] | None = None
+    """How far a candidate's greatest difference may be from the input's, as factors."""
+
+    @staticmethod
+    def learn(case: Case, outcome: Outcome, patterns: Sequence[re.Pattern[str]]) -> SameFailure | None:
+        if outcome.passed or outcome.timed_out:
+            return None
+        for echoes in (False, True):
+            text, found = observe(case, outcome, echoes=echoes)
+            if all(_shows(pattern, text, found) for pattern in patterns):
+                break
+        else:
+            return None
+        failure = next((it for it in found if any(pattern.search(it.detail) for pattern in patterns)), found[0])
+        anchored = tuple(pattern for pattern in patterns if pattern.search(failure.detail))
+        if failure.kind == "exception" and found[0].kind in ("gpu fault", "device assert"):
+            # Which exception reports a GPU's fault, if any does, is a matter of timing.
+            failure, anchored = found[0], ()
+        if failure.kind == "crash" and patterns and not anchored:
+            # The user has named the frames that matter.
+            failure = replace(failure, family="")
+        cause = found[0] if found[0].kind != failure.kind else None
+        return SameFailure(failure, tuple(patterns), anchored, cause, echoes, _differences(failure))
+
+    def objection(self, case: Case, outcome: Outcome) -> str | None:
+        if outcome.passed:
+            return "it passes"
+        text, found = observe(case, outcome, echoes=self.echoes)
+        same = next((it for it in found if self._is_same(it)), None)
+        caused = self.cause is None or any(it.key == self.cause.key for it in found)
+        if not (same and caused and all(_shows(pattern, text, found) for pattern in self.patterns)):
+            return f"it fails differently: {found[0].message}"
+        original, candidate = dict(self.differences), dict(_differences(same))
+        if self.bounds and 0 < original.get("absolute", 0) < math.inf:
+            least, most = (original["absolute"] * factor for factor in self.bounds)
+            if not least <= candidate.get("absolute", 0) <= most:
+                return "its mismatch is another one"
+        return rounding(original, candidate)
+
+    def _is_same(self, other: Failure) -> bool:
+        if not self.patterns:
+            return other.key == self.failure.key
+        related = other.kind == self.failure.kind and self.failure.family in ("", other.family)
+        if related and not self.anchored and other.kind in ("exception", "diagnostic"):
+            return normalise(other.message) == normalise(self.failure.message)
+        return related and all(pattern.search(other.detail) for pattern in self.anchored)
+
+
+def _shows(pattern: re.Pattern[str], text: str, found: list[Failure]) -> bool:
+    return bool(pattern.search(text) or any(pattern.search(it.detail) for it in found))
+
+
+def _differences(failure: Failure) -> tuple[tuple[str, float], ...]:
+    found = _DIFFERENCE.findall(failure.detail) if failure.kind == "mismatch" else []
+    return tuple((which.lower(), float(size.rstrip("."))) for which, size in found)
+
+
+def rounding(original: dict[str, float], candidate: dict[str, float]) -> str | None:
+    """Objects to a mismatch that has become a matter of rounding, or of overflow."""
+    if math.isfinite(original.get("absolute", math.nan)) and not math.isfinite(candidate.get("absolute", 0)):
+        return "its mismatch has become a NaN or an infinity"
+    for which, size in candidate.items():
+        if size < min(original.get(which, 0) / 10, _BEYOND_ROUNDING[which]):
+            return "its mismatch is small enough to be rounding"
+    return None
+
+
+@dataclass(frozen=True)
+class Hang:
+    failure: Failure
+    patterns: tuple[re.Pattern[str], ...]
+
+    @staticmethod
+    def learn(case: Case, outcomes: Sequence[Outcome], patterns: Sequence[re.Pattern[str]]) -> Hang:
+        """The place is the innermost function that every stuck run was in."""
+        stacks = [observe(case, outcome)[1][0].stack for outcome in outcomes if outcome.timed_out]
+        place = next((name for name in stacks[0] if all(name in stack for stack in stacks)), "")
+        shown = place.replace(f"{tracebacks.INPUT} ", "")
+        return Hang(Failure("hang", f"stuck in {shown}" if place else "stuck", place), tuple(patterns))
+
+    def objection(self, case: Case, outcome: Outcome) -> str | None:
+        text, found = observe(case, outcome)
+        if not outcome.timed_out:
+            return "it passes" if outcome.passed else f"it fails differently: {found[0].message}"
+        place, stack = self.failure.family, found[0].stack
+        # Any loop that an edit makes endless is inside the input's outer functions too.
+        own = next((name for name in stack if name.startswith(tracebacks.INPUT)), None)
+        there = not place or (own == place if place.startswith(tracebacks.INPUT) else place in stack)
+        return None if there and all(it.search(text) for it in self.patterns) else "it is stuck somewhere else"
+
+
+@dataclass(frozen=True)
+class ScriptAgrees:
+    """C-Reduce's contract: exit status 0 means interesting."""
+
+    patterns: tuple[re.Pattern[str], ...]
+    failure: Failure = Failure("test", "the test script exits with 0")
+
+    def objection(self, case: Case, outcome: Outcome) -> str | None:
+        if not outcome.passed:
+            return "the test script timed out" if outcome.timed_out else f"the test script exits with {outcome.status}"
+        text = evidence(outcome.output, case.name)
+        return None if all(it.search(text) for it in self.patterns) else "the test script's output lacks the signature"

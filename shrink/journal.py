@@ -1,0 +1,56 @@
+"""Follows a session: saves each better case, and tells the user."""
+
+from __future__ import annotations
+
+from shrink.bench import Bench
+from shrink.case import Case
+from shrink.progress import Progress
+from shrink.result import Extra
+from shrink.store import Store
+
+
+class Journal:
+    def __init__(self, store: Store, progress: Progress, bench: Bench, original: Case) -> None:
+        self.store = store
+        self.progress = progress
+        self.bench = bench
+        self.original = self.best = original
+        self.history = [(0.0, original.tokens)]
+        self.notes: list[str] = []
+        self.extras: dict[str, Extra] = {}
+        self._doing = "looking closer"
+        bench.on_run = self._show
+
+    def confirmed(self, case: Case) -> None:
+        self.store.save_state(case)
+        if case.simpler_than(self.best):
+            self.publish(case)
+
+    def withdrawn(self, case: Case) -> None:
+        self.store.save_state(case)
+        self.publish(case)
+
+    def publish(self, case: Case) -> None:
+        self.best = case
+        self.store.save_result(case)
+        if case.tokens != self.history[-1][1]:
+            self.history.append((round(self.bench.seconds, 2), case.tokens))
+
+    def working_on(self, what: str) -> None:
+        self._doing = what
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            self.progress.say(text)
+
+    def save_beside(self, suffix: str, case: Case, what: str) -> None:
+        output = self.store.output
+        path = output.with_name(output.stem + suffix)
+        if path.resolve() in (output.resolve(), self.bench.options.file.resolve()):
+            path = output.with_name(f"{output.stem}.{case.level}{suffix}")
+        self.store.save(path, case)
+        self.extras[suffix] = Extra(path, what, case.command)
+
+    def _show(self) -> None:
+        self.progress.update(self.best.tokens, self.original.tokens, self._doing, self.bench.runs, self.bench.seconds)

@@ -1,0 +1,38 @@
+"""The Python passes, in the order of their stages."""
+
+from shrink.edits import Language, Pass
+from shrink.passes.python import arguments, inlining, numbers, spelling, statements, values
+from shrink.passes.python.view import PythonView
+
+PYTHON = Language(
+    PythonView,
+    [
+        Pass(statements.remove_dead_code, stage=0, share=1),
+        Pass(inlining.inline_constants, stage=0, share=1),
+        Pass(statements.cut_suffixes, stage=1, share=0),
+        Pass(statements.delete_statements, stage=1, share=0.3),
+        Pass(numbers.shrink_grids, stage=1, share=1),
+        Pass(values.use_fresh_inputs, stage=1, share=0.3),
+        Pass(statements.unwrap_blocks, stage=2, share=0.3),
+        Pass(arguments.drop_arguments, stage=2, share=0.5),
+        Pass(values.bypass_operations, stage=2, share=0.05),
+        Pass(inlining.inline_functions, stage=2, share=1),
+        Pass(inlining.inline_arguments, stage=2, share=1),
+        Pass(statements.simplify_statements, stage=3, share=0.5),
+        Pass(arguments.drop_items, stage=3, share=0.3),
+        Pass(arguments.drop_results, stage=3, share=1),
+        Pass(values.use_constants, stage=3, share=0),
+        Pass(values.use_earlier_values, stage=3, share=0),
+        Pass(statements.delete_text_lines, stage=3, share=0.3),
+        Pass(spelling.plain_inputs, stage=3, share=1),
+        Pass(inlining.dissolve_classes, stage=3, share=0),
+        Pass(numbers.scale_sizes, stage=4, share=0),
+        Pass(numbers.shrink_equal_numbers, stage=4, share=0),
+        Pass(arguments.drop_dimensions, stage=4, share=0),
+        Pass(values.repeat_operands, stage=4, share=0),
+        Pass(inlining.inline_variables, stage=5, share=1),
+        Pass(spelling.shorten_spelling, stage=5, share=1),
+        Pass(numbers.shrink_single_numbers, stage=6, share=0),
+    ],
+    PythonView.candidates,
+)

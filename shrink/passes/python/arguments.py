@@ -1,0 +1,122 @@
+"""Passes that drop arguments, keywords and the items of containers."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement
+from shrink.passes.python import calls
+from shrink.passes.python.source import Function, callee, dotted
+from shrink.passes.python.view import PythonView
+
+# How many positional arguments these cannot do without.
+_REQUIRED = {
+    "load": 1, "store": 2, "dot": 2, "where": 3, "arange": 2, "full": 3, "maximum": 2, "minimum": 2, "ASTSource": 2,
+    "GPUTarget": 3, "make_tensor_descriptor": 4, "make_block_ptr": 6, "broadcast_to": 2, "reduce": 3, "cdiv": 2,
+    "device_assert": 2, "assert_close": 2, "empty_strided": 2, "as_strided": 2,
+}  # fmt: skip
+_HINTS = ("eviction_policy", "cache_modifier")
+_LONGEST_LIST = 64
+
+
+def drop_arguments(view: PythonView) -> Iterator[Edit]:
+    """Keywords and last arguments of calls to libraries, and arguments that have a default."""
+    needed = _required_arguments(view)
+    for call in view.values:
+        if not isinstance(call, ast.Call):
+            continue
+        name = f"{view.place(call)}: {view.gist(call)}"
+        masked = callee(call) == "load" and view.in_kernel(call)
+        for keyword in call.keywords:
+            if keyword.value not in needed and not (masked and keyword.arg == "mask"):
+                drop = view.drop_item(keyword)
+                yield view.edit(f"{name} without {keyword.arg}", drop, equivalent=keyword.arg in _HINTS)
+        if masked and (len(call.args) > 1 or any(it.arg == "mask" for it in call.keywords)):
+            # `other` cannot stay without its mask.
+            extras: list[ast.AST] = [*call.args[1:], *(it for it in call.keywords if it.arg in ("mask", "other"))]
+            yield view.edit(f"{name} without its mask", *map(view.drop_item, extras))
+        elif len(call.args) > _fewest(view, call) and call.args[-1] not in needed:
+            if callee(call).endswith("range") and len(call.args) == 3:
+                yield view.edit(f"{name} to its end alone", view.drop_item(call.args[0]), view.drop_item(call.args[2]))
+            yield view.edit(f"{name} without argument {len(call.args)}", view.drop_item(call.args[-1]))
+            if dotted(call.func) == "range" and len(call.args) == 2:
+                yield view.edit(f"{name} from 0", view.drop_item(call.args[0]))
+    for decorator in (it for function in view.functions for it in function.decorator_list):
+        if isinstance(decorator, ast.Call) and not decorator.args:
+            yield view.edit(f"bare {view.place(decorator)} {view.gist(decorator)}", view.put(decorator, view.code(decorator.func)))
+
+
+def drop_items(view: PythonView) -> Iterator[Edit]:
+    """Entries of dictionaries, and items of lists and tuples: outputs, configs, dimensions."""
+    signatures = {call.args[1] for call in view.all(ast.Call) if callee(call) == "ASTSource" and len(call.args) > 1}
+    for node in view.values:
+        name = f"{view.place(node)}: without"
+        if isinstance(node, ast.Dict) and node not in signatures:
+            for key, value in zip(node.keys, node.values, strict=True):
+                if key:
+                    yield view.edit(f"{name} {view.code(key)[:40]}", view.drop_item(key, value))
+        elif isinstance(node, ast.List | ast.Tuple | ast.Set) and 1 < len(node.elts) <= _LONGEST_LIST:
+            if _has_fixed_length(view, node):
+                continue
+            for item in reversed(node.elts):
+                yield view.edit(f"{name} {view.code(item)[:40]}", view.drop_item(item))
+
+
+def drop_results(view: PythonView) -> Iterator[Edit]:
+    """One of the things that a function returns, together with its name wherever they are unpacked."""
+    for function in view.functions:
+        returned = function.body[-1].value if isinstance(function.body[-1], ast.Return) else None
+        if not isinstance(returned, ast.Tuple) or len(returned.elts) < 2:
+            continue
+        statements = [view.parents[site.call] for site in calls.sites(view, function) or ()]
+        targets = [it.targets[0] for it in statements if isinstance(it, ast.Assign)]
+        tuples = [returned, *(it for it in targets if isinstance(it, ast.Tuple) and len(it.elts) == len(returned.elts))]
+        for index, item in enumerate(returned.elts if len(tuples) > 1 else ()):
+            if not any(getattr(view.names.bindings.get(it.elts[index]), "uses", True) for it in tuples[1:]):
+                yield view.edit(f"{function.name} without {view.gist(item)}", *(_without(view, it, index) for it in tuples))
+
+
+def drop_dimensions(view: PythonView) -> Iterator[Edit]:
+    """The same axis of all tensors that are made with one shape."""
+    shapes: dict[tuple[object, ...], list[list[ast.expr]]] = {}
+    for call in view.all(ast.Call):
+        sizes = call.args[0].elts if call.args and isinstance(call.args[0], ast.List | ast.Tuple) else call.args
+        if callee(call) in ("randn", "rand", "zeros", "ones", "empty") and len(sizes) > 1:
+            shapes.setdefault(tuple(map(view.code, sizes)), []).append(sizes)
+    for shape, uses in shapes.items():
+        for axis in range(len(shape)):
+            yield view.edit(f"{shape} without axis {axis}", *(view.drop_item(sizes[axis]) for sizes in uses))
+
+
+def _without(view: PythonView, items: ast.Tuple, index: int) -> Replacement:
+    return view.put(items, ", ".join(view.code(it) for position, it in enumerate(items.elts) if position != index))
+
+
+def _fewest(view: PythonView, call: ast.Call) -> int:
+    if view.in_kernel(call):
+        return _REQUIRED.get(callee(call), 2 if callee(call) == "zeros" else 1)
+    if callee(call) in ("randn", "rand", "zeros", "ones", "empty"):
+        return len(call.args)
+    is_method = isinstance(call.func, ast.Attribute) and not view.names.is_import(call.func)
+    return 1 if callee(call) == "arange" else _REQUIRED.get(callee(call), 0 if is_method else 1)
+
+
+def _required_arguments(view: PythonView) -> set[ast.expr]:
+    """These go with their parameter, or not at all."""
+    needed = set()
+    for function in view.functions:
+        optional = calls.defaults(function)
+        known = {it.arg for it in calls.parameters(view, function)}
+        for site in calls.sites(view, function) or ():
+            needed |= {value for name, value in site.arguments.items() if name in known and name not in optional}
+    return needed
+
+
+def _has_fixed_length(view: PythonView, node: ast.expr) -> bool:
+    parent = view.parents[node]
+    unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
+    is_attribute = isinstance(parent, ast.List) and "tt." in view.code(node)
+    is_shape = callee(parent) in ("randn", "rand", "zeros", "ones", "empty") and not view.in_kernel(node)
+    in_index = isinstance(parent, ast.Subscript) and view.in_kernel(node)
+    return unpacked or is_attribute or is_shape or in_index or isinstance(parent, Function)

@@ -1,0 +1,171 @@
+"""Where a function is called or launched, and how a parameter goes together with all that is passed for it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from shrink.edits import Replacement
+from shrink.passes.python.program import Program
+from shrink.passes.python.source import Function, callee
+
+_WRAPPERS = ("compile", "InterpretedFunction", "deepcopy", "optimize")
+_SAME_MODULE = ("eval", "train", "to", "cuda", "cpu", "half", "float", "bfloat16", "double")
+_LAUNCHES = ("run", "warmup")
+
+
+@dataclass(frozen=True)
+class Site:
+    call: ast.Call
+    arguments: dict[str, ast.expr]
+    """For a kernel that is only compiled, its constants."""
+    compiles: bool = False
+
+
+def parameters(program: Program, function: Function | ast.Lambda) -> list[ast.arg]:
+    """Without `self`."""
+    is_method = isinstance(program.parents[function], ast.ClassDef) and not any(
+        "static" in program.code(it) for it in getattr(function, "decorator_list", ())
+    )
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs][is_method:]
+
+
+def defaults(function: Function | ast.Lambda) -> dict[str, ast.expr]:
+    positional = reversed([*function.args.posonlyargs, *function.args.args])
+    pairs = [
+        *zip(positional, reversed(function.args.defaults), strict=False),
+        *zip(function.args.kwonlyargs, function.args.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: value for parameter, value in pairs if value}
+
+
+def sites(program: Program, function: Function | ast.Lambda) -> list[Site] | None:
+    """None unless every call is known."""
+    calls = _Flow(program).calls_of(function)
+    names = [it.arg for it in parameters(program, function)]
+    if not calls or function.args.vararg:
+        return None
+    found = []
+    for call, compiles in calls.items():
+        if compiles:
+            given = [*call.args[2:3], *(it.value for it in call.keywords if (it.arg or "").startswith("const"))]
+            tables = [table for value in given if isinstance(table := _literal(program, value), ast.Dict)]
+            entries = [(key, value) for table in tables for key, value in zip(table.keys, table.values, strict=True)]
+            constants = {str(key.value): value for key, value in entries if isinstance(key, ast.Constant)}
+            found.append(Site(call, constants, compiles=True))
+        elif any(isinstance(it, ast.Starred) for it in call.args):
+            return None
+        else:
+            keywords = {it.arg: it.value for it in call.keywords if it.arg}
+            found.append(Site(call, {**dict(zip(names, call.args, strict=False)), **keywords}))
+    return found
+
+
+def remove_parameters(program: Program, function: Function | ast.Lambda, gone: Collection[str]) -> list[Replacement]:
+    """Empty when not all calls are known."""
+    known = sites(program, function)
+    if known is None:
+        return []
+    order, default = parameters(program, function), defaults(function)
+    replacements = [program.drop_item(it, default.get(it.arg)) for it in order if it.arg in gone]
+    described: list[ast.AST] = list(getattr(function, "decorator_list", ()))
+    for site in known:
+        if site.compiles:
+            described += [_literal(program, it) for it in [*site.call.args[1:], *(it.value for it in site.call.keywords)]]
+            continue
+        for name, value in site.arguments.items():
+            if name in gone:
+                owner = program.parents[value]
+                replacements.append(program.drop_item(owner if isinstance(owner, ast.keyword) else value))
+    names = [it.arg for it in order]
+    for description in described:
+        replacements += _forget(program, description, names, gone)
+    return list(dict.fromkeys(replacements))
+
+
+def _forget(program: Program, description: ast.AST, names: list[str], gone: Collection[str]) -> Iterator[Replacement]:
+    """Signatures, constants, attributes and autotuning keys know a parameter by its name or by its index."""
+    for node in ast.walk(description):
+        if isinstance(node, ast.List):
+            yield from (program.drop_item(it) for it in node.elts if isinstance(it, ast.Constant) and it.value in gone)
+        if not isinstance(node, ast.Dict):
+            continue
+        for key, value in zip(node.keys, node.values, strict=True):
+            index = key.elts[0] if isinstance(key, ast.Tuple) and key.elts else key
+            if key is None or not isinstance(index, ast.Constant):
+                continue
+            position = index.value if type(index.value) is int and index.value < len(names) else None
+            if (index.value if position is None else names[position]) in gone:
+                yield program.drop_item(key, value)
+            elif position is not None:
+                yield Replacement(*program.span(index), str(sum(name not in gone for name in names[:position])))
+
+
+def _literal(program: Program, node: ast.expr) -> ast.expr:
+    return program.names.assigned(program.names.only(node)) or node
+
+
+class _Flow:
+    """Follows a function, or an instance that is called, from name to name."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.calls: dict[ast.Call, bool] = {}
+        self.seen: set[ast.AST] = set()
+
+    def calls_of(self, function: Function | ast.Lambda) -> dict[ast.Call, bool] | None:
+        """Each call, and whether it only compiles."""
+        program, owner = self.program, self.program.parents[function]
+        if isinstance(function, ast.Lambda):
+            known = self._follow(function)
+        elif not isinstance(owner, ast.ClassDef):
+            known = self._follow_name(function)
+        elif function.name == "__init__":
+            known = self._follow_name(owner)
+        elif function.name in ("forward", "__call__"):
+            made = [program.parents[use] for use in program.names.bindings[owner].uses]
+            known = all(isinstance(it, ast.Call) and self._follow(it) for it in made)
+        else:
+            unique = sum(other.name == function.name for other in program.functions) == 1
+            known = unique and all(self._follow(it) for it in program.attributes.get(function.name, ()))
+        return self.calls if known else None
+
+    def _follow_name(self, node: ast.AST) -> bool:
+        return all(self._follow(use) for use in self.program.names.bindings[node].uses)
+
+    def _follow(self, node: ast.AST) -> bool:
+        if node in self.seen:
+            return True
+        self.seen.add(node)
+        program, parent = self.program, self.program.parents[node]
+        match parent:
+            case ast.Call() if parent.func is node:
+                self.calls[parent] = False
+                return True
+            case ast.Call() | ast.keyword(arg="fn") if callee(self._call(parent)) == "ASTSource":
+                self.calls[self._call(parent)] = True
+                return True
+            case ast.Call() if callee(parent) in _WRAPPERS:
+                return self._follow(parent)
+            case ast.Call() if (binding := program.names.only(parent.func)) and isinstance(binding.node, Function):
+                passed = zip(parameters(program, binding.node), parent.args, strict=False)
+                return any(value is node and self._follow_name(parameter) for parameter, value in passed)
+            case ast.Subscript(value=owner) if owner is node:
+                return self._follow(parent)
+            case ast.Attribute(attr=name) if name in _SAME_MODULE:
+                return self._follow(program.parents[parent])
+            case ast.Attribute(attr=name):
+                return self._follow(parent) if name in (*_LAUNCHES, "fn", "forward") else name != "arg_names"
+            case ast.Assign(targets=[ast.Name() as target]):
+                return self._follow_name(target)
+            case ast.Assign(targets=[ast.Attribute(attr=name)]):
+                return all(self._follow(it) for it in program.attributes[name] if isinstance(it.ctx, ast.Load))
+            case ast.Tuple() | ast.List():
+                loop = program.parents[parent]
+                is_loop = isinstance(loop, ast.For | ast.comprehension)
+                return is_loop and isinstance(target := getattr(loop, "target"), ast.Name) and self._follow_name(target)  # noqa: B009
+        return isinstance(parent, ast.Expr)
+
+    def _call(self, node: ast.AST) -> ast.Call:
+        return node if isinstance(node, ast.Call) else self._call(self.program.parents[node])

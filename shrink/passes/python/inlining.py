@@ -1,0 +1,182 @@
+"""Passes that put a definition where it is used. The program means the same afterwards."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement
+from shrink.passes.python import calls
+from shrink.passes.python.folding import is_literal
+from shrink.passes.python.names import Binding
+from shrink.passes.python.source import Function, callee, dotted, reindent
+from shrink.passes.python.view import PythonView
+
+# Past this, a line stops being one that a person would write.
+_WIDEST_LINE = 118
+
+
+def inline_constants(view: PythonView) -> Iterator[Edit]:
+    """Variables and attributes that are a literal or another name, and parameters that are the same at every call."""
+    for binding in view.names.bindings.values():
+        value = view.names.assigned(binding)
+        if value and (is_literal(value) or isinstance(value, ast.Name) or view.names.is_import(value)):
+            yield from _inline_variable(view, binding, value)
+    for function in view.functions:
+        yield from _inline_parameters(view, function, constant_only=True)
+    for name, nodes in view.attributes.items():
+        stores = [view.parents[it] for it in nodes if not isinstance(it.ctx, ast.Load)]
+        if len(stores) == 1 and isinstance(stores[0], ast.Assign) and is_literal(stores[0].value) and len(nodes) > 1:
+            value_text = view.code(stores[0].value)
+            reads = [view.put(it, value_text) for it in nodes if isinstance(it.ctx, ast.Load)]
+            yield view.edit(f"inline .{name}", *reads, equivalent=True)
+
+
+def inline_arguments(view: PythonView) -> Iterator[Edit]:
+    """A kernel's run-time numbers become constants. That changes what it compiles to, so it is tried apart."""
+    for kernel in view.kernels:
+        yield from _inline_parameters(view, kernel, constant_only=False)
+
+
+def inline_variables(view: PythonView) -> Iterator[Edit]:
+    for binding in view.names.bindings.values():
+        value = view.names.assigned(binding)
+        if not value or is_literal(value) or isinstance(value, ast.Name):
+            continue
+        looked_into = isinstance(value, ast.Dict | ast.List | ast.Tuple) and all(
+            isinstance(view.parents[use], ast.Subscript | ast.Starred | ast.For) for use in binding.uses
+        )
+        if looked_into or (len(binding.uses) == 1 and _fits(view, binding.uses[0], value)):
+            yield from _inline_variable(view, binding, value)
+
+
+def inline_functions(view: PythonView) -> Iterator[Edit]:
+    """A function that is called once, or is one expression."""
+    for function in view.functions:
+        in_kernel = function in view.kernels
+        if (function.decorator_list and not in_kernel) or function.args.kwarg or function.args.vararg:
+            continue
+        inner = [node for statement in function.body for node in ast.walk(statement)]
+        leaves_early = any(isinstance(node, ast.Return) and node is not function.body[-1] for node in inner)
+        if leaves_early or any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal) for node in inner):
+            continue
+        uses = view.names.bindings[function].uses
+        direct = [
+            site
+            for site in calls.sites(view, function) or ()
+            if site.call.func in uses and not site.compiles and function not in view.ancestors(site.call)
+        ]
+        if direct and len(direct) == len(uses):
+            expansions = [_expand(view, function, site) for site in direct]
+            if all(expansions):
+                yield view.edit(f"inline {function.name}()", *(it for one in expansions for it in one), equivalent=True)
+        elif len(uses) == 1 and not in_kernel and len(function.body) == 1 and _fits(view, uses[0], function.body[0]):
+            if isinstance(function.body[0], ast.Return) and function.body[0].value:
+                names = ", ".join(it.arg for it in function.args.args)
+                body = view.code(function.body[0].value)
+                body = f"({body})" if isinstance(function.body[0].value, ast.Tuple) and body[0] != "(" else body
+                text = f"lambda {names}: {body}" if names else f"lambda: {body}"
+                yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
+
+
+def dissolve_classes(view: PythonView) -> Iterator[Edit]:
+    """A module that is made once, with no arguments, becomes variables and functions."""
+    for owner in view.all(ast.ClassDef):
+        made = [view.parents[use] for use in view.names.bindings[owner].uses]
+        methods = {it.name: it for it in owner.body if isinstance(it, ast.FunctionDef)}
+        if len(made) != 1 or not isinstance(made[0], ast.Call) or made[0].args or made[0].keywords:
+            continue
+        if "forward" not in methods or len(methods) != len(owner.body):
+            continue
+        name = owner.name.lower() + "_" * (owner.name.lower() in {it.name for it in view.names.bindings.values()})
+        parts = [
+            view.block_text([it for it in method.body if "super(" not in view.code(it)])
+            if method.name == "__init__"
+            else view.block_text([method]).replace("def forward(", f"def {name}(")
+            for method in methods.values()
+        ]
+        text = re.sub(r"\bself(\.|, |(?=\)))", "", "".join(parts))
+        yield view.edit(f"dissolve {owner.name}", view.instead(owner, text), view.put(made[0], name))
+
+
+def _inline_variable(view: PythonView, binding: Binding, value: ast.expr) -> Iterator[Edit]:
+    is_field = isinstance(binding.scope, ast.ClassDef)
+    if binding.uses and not is_field and view.names.owns_uses(binding):
+        if all(_means_the_same(view, value, use) for use in binding.uses):
+            uses = [view.put(use, view.code(value)) for use in binding.uses]
+            statement = view.statement(value)
+            yield view.edit(f"inline {view.place(statement)}", view.delete(statement), *uses, equivalent=True)
+
+
+def _inline_parameters(view: PythonView, function: Function, constant_only: bool) -> Iterator[Edit]:
+    known, default = calls.sites(view, function) or [], calls.defaults(function)
+    for parameter in calls.parameters(view, function) if known else ():
+        binding = view.names.bindings[parameter]
+        given = [site.arguments.get(parameter.arg, default.get(parameter.arg)) for site in known]
+        at_run_time = function in view.kernels and parameter.annotation is None
+        if at_run_time == constant_only or not binding.uses or not view.names.owns_uses(binding):
+            continue
+        texts = {view.code(it) if it and _is_global(view, it, function) else None for it in given}
+        if at_run_time and known[0].compiles and texts == {None} and not view.kinds.of_binding(binding).role:
+            texts = {"1"}
+        if len(texts) == 1 and (text := texts.pop()):
+            uses = [view.put(use, text) for use in binding.uses]
+            yield view.edit(f"inline {function.name}({parameter.arg})", *uses, equivalent=all(given))
+
+
+def _is_global(view: PythonView, value: ast.expr, function: Function) -> bool:
+    binding = view.names.only(value)
+    is_definition = binding is not None and isinstance(binding.node, Function) and binding.scope is view.tree
+    return is_literal(value) or view.names.is_import(value) or (is_definition and function not in view.kernels)
+
+
+def _fits(view: PythonView, use: ast.Name, value: ast.AST) -> bool:
+    return len(view.lines[use.lineno - 1]) - len(use.id) + len(view.code(value)) <= _WIDEST_LINE
+
+
+def _means_the_same(view: PythonView, value: ast.expr, use: ast.Name) -> bool:
+    """Whether the value could be computed where it is used."""
+    around = set(view.ancestors(value))
+    entered = [it for it in view.ancestors(use) if it not in around]
+    loops = [it for it in entered if isinstance(it, ast.For | ast.While) and use not in ast.walk(getattr(it, "iter", it.body[0]))]
+    repeated = any(isinstance(it, Function | ast.Lambda) for it in entered)
+    if repeated and not (is_literal(value) or dotted(value) or isinstance(value, ast.Dict | ast.List | ast.Tuple)):
+        return False
+    start, end = view.span(value).end, max([view.lines_of(view.statement(use)).start, *(view.span(it).end for it in loops)])
+    read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+    for other in view.names.bindings.values():
+        if other.name in read and (other.scope in entered or (other.scope in around and start < view.span(other.node).start < end)):
+            return False
+    return True
+
+
+def _expand(view: PythonView, function: Function, site: calls.Site) -> list[Replacement]:
+    caller, statement = view.function(site.call) or view.tree, view.statement(site.call)
+    given = {**calls.defaults(function), **site.arguments}
+    taken = {it.name for it in view.names.bindings.values() if it.scope in (caller, view.tree)}
+    own = [it for it in view.names.bindings.values() if it.scope is function]
+    renames: list[Replacement] = []
+    prologue = ""
+    for binding in own:
+        name = binding.name + "_" * (binding.name in taken)
+        if isinstance(binding.node, ast.arg):
+            if binding.name not in given:
+                return []
+            value = given[binding.name]
+            simple = is_literal(value) or bool(dotted(value)) or (len(binding.uses) <= 1 and len(function.body) == 1)
+            if simple and sum(it.name == binding.name for it in own) == 1:
+                renames += [view.put(use, view.code(value)) for use in binding.uses]
+                continue
+            prologue += f"{name} = {view.code(value)}\n"
+        places = [*binding.uses, *([binding.node] if isinstance(binding.node, ast.Name) else [])]
+        renames += [Replacement(*view.span(it), name) for it in places if name != binding.name]
+    renames = list(dict.fromkeys(renames))
+    last = function.body[-1]
+    body = prologue + view.block_text(function.body[: -1 if isinstance(last, ast.Return) else None], renames)
+    result = view.rewritten(view.outer(last.value), renames) if isinstance(last, ast.Return) and last.value else "None"
+    if isinstance(statement, ast.Expr) and statement.value is site.call and callee(site.call):
+        return [view.instead(statement, f"{body}{result}\n")]
+    start = view.lines_of(statement).start
+    before = [Replacement(start, start, reindent(body, "", view.indent(statement)))] if body else []
+    return [*before, view.put(site.call, result)]

@@ -1,0 +1,147 @@
+"""Layout, through LibCST: a plain form for the passes to work on, and a readable one for the result."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+import libcst as cst
+
+from shrink.edits import Replacement, splice
+from shrink.passes.python.source import Function, Source
+
+_WIDEST_LINE = 120
+_SPACE, _NOTHING = cst.SimpleWhitespace(" "), cst.SimpleWhitespace("")
+
+
+class _Plain(cst.CSTTransformer):
+    """One statement a line, and one line a statement."""
+
+    def __init__(self, keep_comments: bool) -> None:
+        super().__init__()
+        self.keep_comments = keep_comments
+
+    def _keeps(self, comment: cst.Comment | None) -> bool:
+        return comment is not None and (self.keep_comments or "shrink: keep" in comment.value)
+
+    def leave_EmptyLine(self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine) -> cst.EmptyLine | cst.RemovalSentinel:
+        return updated_node if self._keeps(updated_node.comment) else cst.RemoveFromParent()
+
+    def leave_TrailingWhitespace(
+        self, original_node: cst.TrailingWhitespace, updated_node: cst.TrailingWhitespace
+    ) -> cst.TrailingWhitespace:
+        return updated_node if self._keeps(updated_node.comment) else cst.TrailingWhitespace()
+
+    def leave_ParenthesizedWhitespace(
+        self, original_node: cst.ParenthesizedWhitespace, updated_node: cst.ParenthesizedWhitespace
+    ) -> cst.BaseParenthesizableWhitespace:
+        return updated_node if updated_node.first_line.comment or updated_node.empty_lines else _SPACE
+
+    def leave_SimpleWhitespace(self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace) -> cst.SimpleWhitespace:
+        return _SPACE if "\n" in updated_node.value else updated_node
+
+    def leave_SimpleStatementLine(
+        self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
+    ) -> cst.FlattenSentinel[cst.BaseStatement]:
+        lines = _lines(updated_node)
+        return cst.FlattenSentinel([lines[0].with_changes(leading_lines=updated_node.leading_lines), *lines[1:]])
+
+    def leave_SimpleStatementSuite(
+        self, original_node: cst.SimpleStatementSuite, updated_node: cst.SimpleStatementSuite
+    ) -> cst.BaseSuite:
+        return cst.IndentedBlock(_lines(updated_node))
+
+    def leave_IndentedBlock(self, original_node: cst.IndentedBlock, updated_node: cst.IndentedBlock) -> cst.BaseSuite:
+        return updated_node.with_changes(indent=None)
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT):  # type: ignore[no-untyped-def]
+        node = super().on_leave(original_node, updated_node)
+        opens = isinstance(node, cst.LeftParen | cst.LeftSquareBracket | cst.LeftCurlyBrace)
+        closes = isinstance(node, cst.RightParen | cst.RightSquareBracket | cst.RightCurlyBrace)
+        gaps = ["whitespace_after"] if opens else ["whitespace_before"] if closes else _INNER_GAPS.get(type(node), [])
+        if isinstance(node, cst.CSTNode):
+            node = node.with_changes(**{gap: _NOTHING for gap in gaps if isinstance(getattr(node, gap), cst.SimpleWhitespace)})
+        return node
+
+
+_INNER_GAPS: dict[type, list[str]] = {
+    cst.Call: ["whitespace_before_args"],
+    cst.Arg: ["whitespace_after_arg"],
+    cst.FunctionDef: ["whitespace_before_params"],
+    cst.Param: ["whitespace_after_param"],
+}
+
+
+def _lines(node: cst.SimpleStatementLine | cst.SimpleStatementSuite) -> list[cst.SimpleStatementLine]:
+    lines = [cst.SimpleStatementLine([it.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)]) for it in node.body]
+    return [*lines[:-1], lines[-1].with_changes(trailing_whitespace=node.trailing_whitespace)]
+
+
+def plain(text: str, *, keep_comments: bool = False) -> str:
+    """The same program, with no comments but pins, no blank lines and no needless parentheses."""
+    try:
+        module = cst.parse_module(text).visit(_Plain(keep_comments))
+    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+        return text
+    return _without_needless_parentheses(module.with_changes(default_indent="    ", has_trailing_newline=True).code)
+
+
+def _without_needless_parentheses(text: str) -> str:
+    source = Source(text)
+    found = []
+    for node in source.all(ast.expr):
+        (start, end), outer = source.span(node), source.outer(node)
+        in_string = any(isinstance(it, ast.JoinedStr) for it in source.ancestors(node))
+        if in_string or node.end_lineno != node.lineno:
+            continue
+        if isinstance(node, ast.Tuple) and node.elts and text[start] == "(" and source.span(node.elts[0]).start > start:
+            if source.outer(node.elts[0]).start > start:
+                start, end = start + 1, end - 1
+        if (start, end) != outer and source.put(node, text[start:end]).text == text[start:end]:
+            glued = text[outer.start - 1 : outer.start].isalnum()
+            found += [Replacement(outer.start, start, " " * glued), Replacement(end, outer.end, " " * text[outer.end :][:1].isalnum())]
+    result = splice(text, found)
+    try:
+        return result if ast.dump(Source(result).tree) == ast.dump(source.tree) else text
+    except SyntaxError:
+        return text
+
+
+def readable(text: str) -> str:
+    """Blank lines where PEP 8 has them, and long calls over several lines."""
+    source = Source(plain(text, keep_comments=True))
+    found = []
+    for block in source.blocks:
+        gap = "\n\n" if block is source.tree.body else "\n"
+        for before, after in zip(block, block[1:], strict=False):
+            end = source.lines_of(before).end
+            if any(isinstance(it, Function | ast.ClassDef) for it in (before, after)):
+                found.append(Replacement(end, end, gap))
+            elif _is_import(before) != _is_import(after) and block is source.tree.body:
+                found.append(Replacement(end, end, "\n"))
+    for node in source.all(ast.Tuple):
+        spaced = len(node.elts) == 1 and re.compile(r",( +)[)\]]").match(source.text, source.outer(node.elts[0]).end)
+        found += [Replacement(*spaced.span(1), "")] if spaced else []
+    for statement in source.statements:
+        found += _wrapped(source, statement)
+    return splice(source.text, found)
+
+
+def _is_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom)
+
+
+def _wrapped(source: Source, statement: ast.stmt) -> list[Replacement]:
+    call = getattr(statement, "value", None)
+    if len(source.lines[statement.lineno - 1]) <= _WIDEST_LINE or not isinstance(call, ast.Call):
+        return []
+    arguments = sorted(source.outer(it) for it in [*call.args, *call.keywords])
+    if not arguments or call.end_lineno != call.lineno:
+        return []
+    indent = source.indent(statement)
+    lines = [f"{indent}   "]
+    for argument in (source.text[start:end] for start, end in arguments):
+        if len(lines[-1]) + len(argument) + 2 > _WIDEST_LINE and lines[-1].strip():
+            lines.append(f"{indent}   ")
+        lines[-1] += f" {argument},"
+    return [Replacement(arguments[0].start, source.span(call).end - 1, "\n".join(["", *lines])[:-1] + f"\n{indent}")]

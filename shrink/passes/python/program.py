@@ -1,0 +1,89 @@
+"""A Python text with its analyses, each made when it is first needed."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from shrink.passes.python.names import Names
+from shrink.passes.python.source import Function, Source, callee, dotted
+
+_PIN = re.compile(r"#\s*shrink: keep\b")
+_KERNEL_EFFECTS = re.compile(r"store|atomic|assert|print|barrier|scatter|asm")
+_HOST_EFFECTS = re.compile(r".*[^_]_$|backward|grad|synchronize|run|warmup|compile|cpu|item|print|assert\w*|pop|load")
+
+
+class Program(Source):
+    @cached_property
+    def names(self) -> Names:
+        return Names(self)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return [node for node in self.statements if isinstance(node, Function)]
+
+    @cached_property
+    def kernels(self) -> list[Function]:
+        """Functions that Triton compiles."""
+        return [function for function in self.functions if any(map(_is_jit, function.decorator_list))]
+
+    def in_kernel(self, node: ast.AST) -> bool:
+        return bool(self.kernels) and self.function(node) in self.kernels
+
+    @cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        """By name, whatever the owner."""
+        found = defaultdict(list)
+        for node in self.all(ast.Attribute):
+            found[node.attr].append(node)
+        return found
+
+    @cached_property
+    def strings(self) -> set[str]:
+        return {node.value for node in self.all(ast.Constant) if isinstance(node.value, str)}
+
+    @cached_property
+    def pinned(self) -> list[ast.stmt]:
+        """A pin holds the statement on its line or, when it stands alone, the next one."""
+        if "shrink: keep" not in self.text:
+            return []
+        pinned = []
+        for number, line in enumerate(self.lines, start=1):
+            if not _PIN.search(line):
+                continue
+            around = [it for it in self.statements if self._first_line(it) <= number <= (it.end_lineno or 0)]
+            after = [it for it in self.statements if self._first_line(it) > number]
+            alone = line.lstrip().startswith("#") and not (around and not hasattr(around[-1], "body"))
+            pinned += after[:1] if alone else around[-1:]
+        return pinned
+
+    def has_effects(self, node: ast.AST) -> bool:
+        """Whether evaluating an expression may matter even when its value is not used. A guess: runs decide."""
+        in_kernel = self.in_kernel(node)
+        for part in ast.walk(node):
+            if isinstance(part, ast.Yield | ast.YieldFrom | ast.Await | ast.NamedExpr):
+                return True
+            if not isinstance(part, ast.Call):
+                continue
+            binding = self.names.only(part.func)
+            if in_kernel:
+                helper = self.code(binding.node) if binding and isinstance(binding.node, Function) else callee(part)
+                if _KERNEL_EFFECTS.search(helper):
+                    return True
+            elif isinstance(part.func, ast.Call | ast.Subscript | ast.Lambda):
+                return True
+            elif _HOST_EFFECTS.fullmatch(callee(part)) and dotted(part.func) not in ("torch.compile", "torch.load"):
+                return True
+            elif isinstance(part.func, ast.Name) and self.names.reaching.get(part.func):
+                if not (binding and isinstance(binding.node, ast.alias | ast.ClassDef)):
+                    return True
+        return False
+
+    def _first_line(self, statement: ast.stmt) -> int:
+        return min([statement.lineno, *(it.lineno for it in getattr(statement, "decorator_list", ()))])
+
+
+def _is_jit(decorator: ast.expr) -> bool:
+    return dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) in ("triton.jit", "gluon.jit", "jit")

@@ -1,0 +1,82 @@
+"""Passes that say the same thing in fewer words, as PyTorch and Triton allow."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement
+from shrink.passes.python.source import callee, dotted
+from shrink.passes.python.view import PythonView
+
+_AS_METHOD = {
+    "device='cuda'": "cuda", "device='cuda:0'": "cuda", "dtype=torch.float16": "half", "dtype=torch.bfloat16": "bfloat16",
+    "dtype=torch.float64": "double", "dtype=torch.int64": "long", "dtype=torch.int32": "int", "dtype=torch.bool": "bool",
+}  # fmt: skip
+_MAKERS = ("randn", "rand", "zeros", "ones", "empty")
+_POSITIONS = {
+    ("load", "mask"): 1, ("load", "other"): 2, ("store", "mask"): 2, ("sum", "axis"): 1, ("max", "axis"): 1,
+    ("min", "axis"): 1, ("zeros", "dtype"): 1, ("full", "dtype"): 2, ("program_id", "axis"): 0, ("dot", "acc"): 2,
+}  # fmt: skip
+
+
+def plain_inputs(view: PythonView) -> Iterator[Edit]:
+    """Tensors of ones or zeros need no seed, and let what they are added to or multiplied by go."""
+    for call in view.all(ast.Call):
+        if dotted(call.func) in ("torch.randn", "torch.rand"):
+            for maker in ("ones", "zeros") if view.case.facts.get("failure") == "mismatch" else ("ones",):
+                yield view.edit(f"{view.place(call)}: {maker}", Replacement(*view.span(call.func), f"torch.{maker}"))
+        elif dotted(call.func) in ("torch.randint", "torch.tensor", "torch.empty_strided") and call.args:
+            shape = call.args[0] if callee(call) == "empty_strided" else call.args[-1]
+            size = str(len(shape.elts)) if callee(call) == "tensor" and isinstance(shape, ast.List) else view.code(shape)
+            rest = "".join(f", {view.code(it)}" for it in call.keywords)
+            if callee(call) == "empty_strided":
+                yield view.edit(f"{view.place(call)}: contiguous", view.put(call, f"torch.empty({size}{rest})"))
+            elif size.isdigit() or (isinstance(shape, ast.List | ast.Tuple) and len(shape.elts) == 1):
+                yield view.edit(f"{view.place(call)}: arange", view.put(call, f"torch.arange({size.strip('()[], ')}{rest})"))
+
+
+def shorten_spelling(view: PythonView) -> Iterator[Edit]:
+    for call in view.all(ast.Call):
+        name, in_kernel = f"{view.place(call)}: {view.gist(call)}", view.in_kernel(call)
+        if in_kernel:
+            if call.keywords and _POSITIONS.get((callee(call), call.keywords[0].arg or "")) == len(call.args):
+                keyword = call.keywords[0]
+                yield view.edit(f"{name} by position", Replacement(*view.span(keyword), view.code(keyword.value)), equivalent=True)
+            if dotted(call.func) == "tl.range" and not call.keywords:
+                yield view.edit(f"{name} plain", view.put(call.func, "range"), equivalent=True)
+        elif dotted(call.func).startswith("torch.") and callee(call) in (*_MAKERS, "arange", "tensor", "eye", "randint"):
+            yield from _shorten_maker(view, call, name)
+    for node in view.all(ast.Assign):
+        if isinstance(node.value, ast.BinOp) and view.in_kernel(node) and view.code(node.value.left) == view.code(node.targets[0]):
+            operator = view.text[view.outer(node.value.left).end : view.outer(node.value.right).start].strip()
+            line = f"{view.code(node.targets[0])} {operator}= {view.code(node.value.right)}\n"
+            yield view.edit(f"{view.place(node)} in place", view.instead(node, line), equivalent=True)
+    yield from _qualify_imports(view)
+
+
+def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit]:
+    end = view.span(call).end
+    # A tensor that is converted is no leaf, and random numbers differ from one device and type to another.
+    if not any(it.arg == "requires_grad" for it in call.keywords):
+        for keyword in call.keywords:
+            if method := _AS_METHOD.get(ast.unparse(keyword)):
+                moved = (view.drop_item(keyword), Replacement(end, end, f".{method}()"))
+                yield view.edit(f"{name} .{method}", *moved, equivalent=not callee(call).startswith("rand"))
+    if callee(call) in _MAKERS and len(call.args) == 1 and isinstance(shape := call.args[0], ast.List | ast.Tuple):
+        if shape.elts:
+            yield view.edit(f"{name} flat", Replacement(*view.span(shape), ", ".join(map(view.code, shape.elts))), equivalent=True)
+
+
+def _qualify_imports(view: PythonView) -> Iterator[Edit]:
+    """A name that is used once needs no import of its own when its package is there."""
+    imported = {alias.name for node in view.all(ast.Import) for alias in node.names if not alias.asname}
+    for alias in view.all(ast.alias):
+        statement = view.parents[alias]
+        full = f"{statement.module}.{alias.name}" if isinstance(statement, ast.ImportFrom) else alias.name
+        uses = view.names.bindings[alias].uses
+        is_private = any(part.startswith("_") for part in full.split("."))
+        # Triton's interpreter needs its language under a name of its own.
+        if "." in full and full.partition(".")[0] in imported and not is_private and full != "triton.language":
+            if 0 < len(uses) <= 2 and (alias.asname or isinstance(statement, ast.ImportFrom)):
+                yield view.edit(f"qualify {full}", *(view.put(use, full) for use in uses), equivalent=True)

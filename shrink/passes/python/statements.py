@@ -1,0 +1,174 @@
+"""Passes that remove statements, or the structure around them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement, Span
+from shrink.passes.python import calls, liveness
+from shrink.passes.python.folding import folds
+from shrink.passes.python.liveness import Liveness
+from shrink.passes.python.source import Function, callee, dotted
+from shrink.passes.python.view import UNSWEPT, PythonView
+
+_LONG_BLOCK = 8
+
+
+def remove_dead_code(view: PythonView) -> Iterator[Edit]:
+    """What nothing uses. Only what was dead from the start is left for this: the rest goes with its last user."""
+    analysis = Liveness(view)
+    for node in dict.fromkeys([*analysis.dead(), *analysis.tips()]):
+        if not isinstance(node, ast.Pass):
+            yield view.edit(f"remove {liveness.key(view, node)}", analysis.removal(node), equivalent=True)
+    for function, unused in liveness.unused_parameters(view):
+        for group in [unused, *([it] for it in unused if len(unused) > 1)]:
+            if replacements := calls.remove_parameters(view, function, [it.arg for it in group]):
+                yield view.edit(" ".join(liveness.key(view, it) for it in group), *replacements, equivalent=True)
+    for node, fold in folds(view):
+        yield view.edit(f"fold {view.code(node)[:60]}", fold, equivalent=True)
+
+
+def cut_suffixes(view: PythonView) -> Iterator[Edit]:
+    """Everything after a statement. A function then returns the last value that it has computed."""
+    for block in view.blocks:
+        if len(block) < _LONG_BLOCK or view.in_kernel(block[0]):
+            continue
+        ladder = f"{UNSWEPT}{view.place(block[0]).partition('/')[0]} {block[0].col_offset}"
+        for kept, following in zip(block[:-2], block[1:], strict=False):
+            if isinstance(kept, ast.Import | ast.ImportFrom | Function | ast.ClassDef):
+                continue
+            last = "pass"
+            if isinstance(block[-1], ast.Return):
+                if not (isinstance(kept, ast.Assign) and isinstance(kept.targets[0], ast.Name)):
+                    continue
+                last = f"return {kept.targets[0].id}"
+            cut = Replacement(*view.lines_of(following, block[-1]), f"{view.indent(kept)}{last}\n")
+            yield view.edit(f"{ladder} after {view.code(kept)[:60]}", cut, ladder=ladder)
+
+
+def delete_statements(view: PythonView) -> Iterator[Edit]:
+    """Statements that are there for their effect, and assignments that only change a variable."""
+    for statement in reversed(view.statements):
+        if isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass) or _only_holds_others(statement):
+            continue
+        if isinstance(statement, Function | ast.ClassDef) and view.names.bindings[statement].uses:
+            continue
+        if isinstance(statement, ast.Return) and statement.value and _result_is_used(view, statement):
+            continue
+        made = [view.names.bindings.get(node) for node in _targets(statement)]
+        if any(view.names.only(use) is binding for binding in made if binding for use in binding.uses):
+            rebinds = {node.id for node in _targets(statement)} & _read(statement)
+            if not rebinds:
+                continue
+        yield view.edit(f"delete {view.place(statement)} {_first_words(view, statement)}", view.delete(statement))
+
+
+def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
+    """A branch, a `with`, a `try` or one turn of a loop, without what is around it."""
+    for node in view.statements:
+        name = f"unwrap {view.place(node)}"
+        if isinstance(node, ast.If):
+            is_main = "__name__" in view.code(node.test)
+            yield view.edit(name, view.instead(node, view.block_text(node.body)), equivalent=is_main)
+            yield view.edit(f"{name} else", view.instead(node, view.block_text(node.orelse)))
+        elif isinstance(node, ast.With | ast.While):
+            yield view.edit(name, view.instead(node, view.block_text(node.body)))
+        elif isinstance(node, ast.Try):
+            yield view.edit(name, view.instead(node, view.block_text(node.body) + view.block_text(node.orelse)))
+        elif isinstance(node, ast.For):
+            for turn, value in enumerate(_turns(view, node.iter)):
+                lines = f"{view.code(node.target)} = {value}\n{view.block_text(node.body)}"
+                once = isinstance(node.iter, ast.List | ast.Tuple) and len(node.iter.elts) == 1
+                yield view.edit(f"{name} turn {turn}", view.instead(node, lines), equivalent=once)
+
+
+def simplify_statements(view: PythonView) -> Iterator[Edit]:
+    """Decorators, annotations, targets that nobody reads, and assignments of several things at once."""
+    for node in view.statements:
+        name = view.place(node)
+        for decorator in getattr(node, "decorator_list", ()):
+            if "jit" not in dotted(getattr(decorator, "func", decorator)):
+                start, end = view.span(decorator)
+                line = Span(view.text.rfind("\n", 0, start) + 1, view.text.find("\n", end) + 1)
+                yield Edit.delete(f"undecorate {name} {view.gist(decorator)}", line)
+        match node:
+            case ast.FunctionDef() if node not in view.kernels:
+                spans = [Span(view.span(it).start + len(it.arg), view.span(it).end) for it in node.args.args if it.annotation]
+                if node.returns:
+                    start, end = view.span(node.returns)
+                    spans.append(Span(view.text.rfind(")", 0, start) + 1, end))
+                if spans:
+                    yield Edit(f"annotations {name}", tuple(Replacement(*it, "") for it in spans), equivalent=True)
+            case ast.AnnAssign(value=ast.expr() as value) if not isinstance(view.parents[node], ast.ClassDef):
+                yield view.edit(f"annotation {name}", view.instead(node, f"{view.code(node.target)} = {view.code(value)}\n"))
+            case ast.AugAssign(target=ast.Name(id=target)):
+                yield view.edit(f"assign {name}", view.instead(node, f"{target} = {view.code(node.value)}\n"))
+            case ast.Return(value=ast.Call() as value) if not _result_is_used(view, node):
+                yield view.edit(f"unreturn {name}", view.instead(node, f"{view.code(value)}\n"), equivalent=True)
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values) | ast.List(elts=values)):
+                if len(targets) == len(values):
+                    pairs = [(view.code(a), view.code(b)) for a, b in zip(targets, values, strict=True)]
+                    swaps = any(re.search(rf"\b{re.escape(a)}\b", b) for i, (a, _) in enumerate(pairs) for _, b in pairs[i + 1 :])
+                    lines = "".join(f"{a} = {b}\n" for a, b in pairs if a != b)
+                    yield view.edit(f"split {name}", view.instead(node, lines), equivalent=not swaps)
+        if isinstance(node, ast.Assign) and (made := _targets(node)):
+            used = [it for it in made if view.names.bindings[it].uses]
+            if not used:
+                yield view.edit(f"unassign {name}", view.instead(node, f"{view.code(node.value)}\n"), equivalent=True)
+            elif len(used) == 1 and isinstance(node.targets[0], ast.Tuple) and used[0] in node.targets[0].elts:
+                index = node.targets[0].elts.index(used[0])
+                picked = f"{used[0].id} = {view.code(node.value)}[{index}]\n"
+                yield view.edit(f"pick {name}", view.instead(node, picked), equivalent=True)
+
+
+def delete_text_lines(view: PythonView) -> Iterator[Edit]:
+    """Comments, and the lines of strings that hold other code."""
+    for found in re.finditer(r"^[ \t]*#(?!.*shrink: keep).*\n", view.text, re.M):
+        yield Edit.replace(found[0], Span(*found.span()), "", equivalent=True)
+    for node in view.all(ast.Constant):
+        if isinstance(node.value, str) and node.end_lineno != node.lineno:
+            start, end = view.span(node)
+            inside = Span(view.text.find("\n", start) + 1, view.text.rfind("\n", 0, end) + 1)
+            blocks = re.compile(r"^(?=(([ \t]*)\S.*\n\2\{\n(?:\2[ \t].*\n|\n)*\2\}\n))", re.M).finditer(view.text, *inside)
+            lines = re.compile(r"(.*\n)").finditer(view.text, *inside)
+            for found in [*blocks, *reversed(list(lines))]:
+                yield Edit.delete(f"line {found[1][:80]}", Span(*found.span(1)))
+
+
+def _turns(view: PythonView, iterable: ast.expr) -> list[str]:
+    if isinstance(iterable, ast.List | ast.Tuple):
+        return [view.code(it) for it in reversed(iterable.elts[:4])]
+    if isinstance(iterable, ast.Call) and callee(iterable).endswith("range"):
+        return [view.code(iterable.args[0]) if len(iterable.args) > 1 else "0"]
+    if isinstance(iterable, ast.Call) and callee(iterable) == "enumerate" and iterable.args:
+        return [f"0, {view.code(iterable.args[0])}[0]"]
+    return [f"{view.code(iterable)}[{index}]" for index in (0, -1)] if dotted(iterable) else []
+
+
+def _only_holds_others(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If | ast.For | ast.With)
+
+
+def _result_is_used(view: PythonView, statement: ast.Return) -> bool:
+    function = view.function(statement)
+    known = calls.sites(view, function) if function else None
+    last = function is not None and statement is function.body[-1]
+    return last and (known is None or any(not isinstance(view.parents[site.call], ast.Expr) for site in known))
+
+
+def _targets(statement: ast.stmt) -> list[ast.Name]:
+    targets = statement.targets if isinstance(statement, ast.Assign) else [getattr(statement, "target", None)]
+    parts = [part for target in targets if target for part in ast.walk(target)]
+    stores_elsewhere = any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts)
+    return [] if stores_elsewhere else [part for part in parts if isinstance(part, ast.Name)]
+
+
+def _read(statement: ast.stmt) -> set[str]:
+    reads_target = isinstance(statement, ast.AugAssign)
+    return {it.id for it in ast.walk(statement) if isinstance(it, ast.Name) and (reads_target or isinstance(it.ctx, ast.Load))}
+
+
+def _first_words(view: PythonView, statement: ast.stmt) -> str:
+    return " ".join(re.findall(r"\w+", view.code(statement)[:200])[:3])

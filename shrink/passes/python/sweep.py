@@ -1,0 +1,89 @@
+"""What follows from an edit: dead code goes, constants fold, and leftovers are tidied away."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+
+from shrink.edits import Replacement, splice
+from shrink.passes.python import calls, liveness
+from shrink.passes.python.folding import folds
+from shrink.passes.python.liveness import Liveness
+from shrink.passes.python.program import Program
+from shrink.passes.python.source import Source
+
+_MOST_ROUNDS = 6
+_LAST_COMMA = re.compile(r",\s*(?=[)\]}:]|$)|, (?=\n)")
+
+
+def leftovers(program: Program) -> set[str]:
+    """What is dead or constant already. If it is still there, it may matter, so only its own edit removes it."""
+    unused = [parameter for _, found in liveness.unused_parameters(program) for parameter in found]
+    folded = {program.code(node).partition("\n")[0] for node, _ in folds(program)}
+    return folded | {liveness.key(program, node) for node in [*Liveness(program).tips(), *unused]}
+
+
+def sweep(program: Program, spared: Collection[str]) -> Program:
+    for _ in range(_MOST_ROUNDS):
+        pinned = [program.lines_of(statement) for statement in program.pinned]
+        for step in (_dead_code, _constants, _dead_parameters):
+            found = [it for it in step(program, spared) if not any(a < it.end and it.start < b for a, b in pinned)]
+            if found:
+                program = Program(splice(program.text, found))
+                break
+        else:
+            break
+    return tidy(program)
+
+
+def tidy(program: Program) -> Program:
+    found = [*_needless_passes(program), *_last_commas(program)]
+    return Program(splice(program.text, found)) if found else program
+
+
+def _dead_code(program: Program, spared: Collection[str]) -> Iterator[Replacement]:
+    analysis = Liveness(program, spared)
+    return (analysis.removal(node) for node in analysis.dead() if not isinstance(node, ast.Pass))
+
+
+def _constants(program: Program, spared: Collection[str]) -> Iterator[Replacement]:
+    return (fold for node, fold in folds(program) if program.code(node).partition("\n")[0] not in spared)
+
+
+def _dead_parameters(program: Program, spared: Collection[str]) -> Iterator[Replacement]:
+    for function, unused in liveness.unused_parameters(program):
+        if gone := [parameter.arg for parameter in unused if liveness.key(program, parameter) not in spared]:
+            yield from calls.remove_parameters(program, function, gone)
+
+
+def _needless_passes(source: Source) -> Iterator[Replacement]:
+    for block in source.blocks:
+        passes = [statement for statement in block if isinstance(statement, ast.Pass)]
+        owner = source.parents[block[0]]
+        if len(passes) == len(block) and owner is not source.tree:
+            if block is getattr(owner, "orelse", None):
+                header = source.text.rfind("\n", 0, source.text.rfind("else", 0, source.span(block[0]).start)) + 1
+                yield Replacement(header, source.lines_of(block[-1]).end, "")
+                continue
+            passes.pop()
+        yield from (Replacement(*source.lines_of(it), "") for it in passes if source.lines[it.lineno - 1].strip() == "pass")
+
+
+def _last_commas(source: Source) -> Iterator[Replacement]:
+    for node in source.nodes:
+        items: list[ast.AST]
+        match node:
+            case ast.Call():
+                items = [*node.args, *node.keywords]
+            case ast.List() | ast.Set() | ast.Tuple(elts=[_, _, *_]):
+                items = list(node.elts)
+            case ast.Dict():
+                items = list(node.values)
+            case ast.arguments():
+                items = [*node.args, *node.kwonlyargs, *node.defaults]
+            case _:
+                continue
+        last = max(items, key=lambda it: source.span(it).end, default=None)
+        if last and (comma := _LAST_COMMA.match(source.text, source.outer(last).end)):
+            yield Replacement(*comma.span(), "")

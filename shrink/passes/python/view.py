@@ -1,0 +1,131 @@
+"""What the Python passes look at, and how one of their edits becomes candidates."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from shrink.case import Case
+from shrink.edits import Edit, Replacement, Span, splice
+from shrink.passes.python import guards, sweep
+from shrink.passes.python.kinds import Kinds
+from shrink.passes.python.program import Program
+
+# Edits whose name starts with this leave what they make dead: the failure may lie in the last value computed.
+UNSWEPT = "cut "
+_BOTH_WAYS = "delete "
+
+
+class PythonView(Program):
+    def __init__(self, case: Case) -> None:
+        super().__init__(case.text)
+        self.case = case
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return Kinds(self)
+
+    @cached_property
+    def values(self) -> list[ast.expr]:
+        """Expressions that are read: consumers before producers, and wholes before their parts."""
+        by_statement: dict[ast.stmt, list[ast.expr]] = {statement: [] for statement in self.statements}
+        skipped: set[ast.AST] = set()
+        for node in self.nodes[1:]:
+            parent = self.parents[node]
+            annotates = node is getattr(parent, "annotation", None) or node is getattr(parent, "returns", None)
+            if parent in skipped or annotates or isinstance(parent, ast.JoinedStr):
+                skipped.add(node)
+            elif isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+                by_statement[self.statement(node)].append(node)
+        return [node for statement in reversed(self.statements) for node in by_statement[statement]]
+
+    def place(self, node: ast.AST) -> str:
+        """Says where a node is, in words that edits elsewhere do not change."""
+        statement = self.statement(node)
+        head = self.lines[statement.lineno - 1].strip().partition(" = ")[0].partition("(")[0]
+        return f"{getattr(self.function(node), 'name', '')}/{head[:40]}"
+
+    def gist(self, node: ast.AST) -> str:
+        """Says what a node is, in words that edits inside it do not change."""
+        match node:
+            case ast.Call():
+                return f"{self.gist(node.func)}()"
+            case ast.Attribute():
+                return f".{node.attr}"
+            case ast.Name() | ast.Constant():
+                return self.code(node)[:40]
+        return type(getattr(node, "op", node)).__name__
+
+    def edit(self, name: str, *replacements: Replacement, ladder: str | None = None, equivalent: bool = False) -> Edit:
+        return Edit(name, replacements, ladder=ladder, equivalent=equivalent)
+
+    def candidates(self, edit: Edit) -> Iterator[Case]:
+        if not edit.equivalent and self._touches_frozen(edit):
+            return
+        forms = [False] if edit.name.startswith(UNSWEPT) else [True, False] if edit.name.startswith(_BOTH_WAYS) else [True]
+        previous = None
+        for swept in forms:
+            try:
+                edited = Program(splice(self.text, edit.replacements))
+                program = sweep.sweep(edited, self._leftovers) if swept else sweep.tidy(edited)
+                if program.text != previous and self._allows(program) and (swept or self._worth_unswept(previous)):
+                    yield edit.apply(self.case).with_text(program.text)
+            except (SyntaxError, RecursionError):
+                return
+            previous = program.text
+
+    def _worth_unswept(self, swept: str | None) -> bool:
+        """Dead code in a kernel is gone before the compiler's passes see it."""
+        return swept is None or not self.kernels or self.case.facts.get("failure") == "exception"
+
+    def _allows(self, program: Program) -> bool:
+        facts = self.case.facts
+        if not program.names.unbound <= self.names.unbound and not any(it.name == "*" for it in self.all(ast.alias)):
+            return False
+        if self._promises - guards.promises(program, facts) or guards.hazards(program, facts) - self._hazards:
+            return False
+        if program.kernels:
+            kinds = Kinds(program)
+            # An edit must not pass a number off as a pointer by moving it into an address.
+            passed_off = (kinds.pointers - self.kinds.pointers) & self._parameters
+            if kinds.mistakes() > self._mistakes or passed_off:
+                return False
+        compile(program.tree, self.case.name, "exec", dont_inherit=True)
+        return True
+
+    def _touches_frozen(self, edit: Edit) -> bool:
+        return any(it.start < end and start < it.end for it in edit.replacements for start, end in self._frozen)
+
+    @cached_property
+    def _parameters(self) -> set[str]:
+        """Those that are used, and never as an address."""
+        return {
+            f"{kernel.name}.{parameter.arg}"
+            for kernel in self.kernels
+            for parameter in kernel.args.args
+            if "ptr" not in parameter.arg and any(
+                isinstance(getattr(self.parents[use], "op", None), ast.Mult) for use in self.names.bindings[parameter].uses
+            )
+        }
+
+    @cached_property
+    def _leftovers(self) -> set[str]:
+        return sweep.leftovers(self)
+
+    @cached_property
+    def _promises(self) -> Counter[str]:
+        return guards.promises(self, self.case.facts)
+
+    @cached_property
+    def _hazards(self) -> set[str]:
+        return guards.hazards(self, self.case.facts)
+
+    @cached_property
+    def _frozen(self) -> list[Span]:
+        return guards.frozen(self, self.case.facts)
+
+    @cached_property
+    def _mistakes(self) -> int:
+        return self.kinds.mistakes()

@@ -1,0 +1,103 @@
+"""Edits for any text: lines, brackets and tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from shrink.case import TOKEN, Case
+from shrink.edits import Edit, Language, Pass, Span
+
+KEEP = re.compile(r"(#|//|;)\s*shrink: keep\b")
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+# Finer edits wait until coarser ones have made the text this small.
+_MOST_EDITS = 20_000
+
+
+@dataclass
+class TextView:
+    case: Case
+
+    @cached_property
+    def lines(self) -> list[Span]:
+        step = self.case.text.count("\n") // _MOST_EDITS + 1
+        return [Span(*it.span()) for it in re.finditer(rf"(?:.*\n|.+){{1,{step}}}", self.case.text)]
+
+    @cached_property
+    def brackets(self) -> list[Span]:
+        """Matching pairs, largest first."""
+        pairs, opened = [], []
+        for found in re.finditer(r"[][(){}]", self.case.text):
+            if found[0] in _CLOSING:
+                opened.append(found.start())
+            elif opened and _CLOSING[self.case.text[opened[-1]]] == found[0]:
+                pairs.append(Span(opened.pop(), found.end()))
+        return sorted(pairs, key=lambda it: it.start - it.end)[:_MOST_EDITS]
+
+    @cached_property
+    def tokens(self) -> list[Span]:
+        return [Span(*it.span()) for it in TOKEN.finditer(self.case.text)] if self.case.tokens < _MOST_EDITS else []
+
+    @cached_property
+    def pinned(self) -> list[str]:
+        """A pin alone on its line holds the next line too."""
+        found = re.finditer(rf"^[ \t]*{KEEP.pattern}.*\n.*|^.*{KEEP.pattern}.*", self.case.text, re.M)
+        return [it[0] for it in found] if "shrink: keep" in self.case.text else []
+
+    def name(self, span: Span) -> str:
+        return f"{self.case.text[span.start : min(span.end, span.start + 80)]} ({span.end - span.start})"
+
+
+def delete_lines(view: TextView) -> Iterator[Edit]:
+    for line in reversed(view.lines):
+        yield Edit.delete(view.name(line), line)
+
+
+def delete_blocks(view: TextView) -> Iterator[Edit]:
+    """All the lines that a pair of brackets touches."""
+    text = view.case.text
+    for start, end in view.brackets:
+        if text.find("\n", start, end) >= 0:
+            whole = Span(text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text))
+            yield Edit.delete(view.name(whole), whole)
+
+
+def empty_brackets(view: TextView) -> Iterator[Edit]:
+    for pair in view.brackets:
+        if pair.end - pair.start > 2:
+            yield Edit.delete(view.name(pair), Span(pair.start + 1, pair.end - 1))
+
+
+def remove_brackets(view: TextView) -> Iterator[Edit]:
+    for pair in view.brackets:
+        yield Edit.delete(view.name(pair), Span(pair.start, pair.start + 1), Span(pair.end - 1, pair.end))
+
+
+def delete_tokens(view: TextView) -> Iterator[Edit]:
+    """One token, or two neighbours such as an item and its comma."""
+    for width in (1, 2):
+        for first, last in reversed(list(zip(view.tokens, view.tokens[width - 1 :], strict=False))):
+            spaced = view.case.text[last.end : last.end + 1] == " " and not view.case.text[first.start - 1].isalnum()
+            span = Span(first.start, last.end + spaced)
+            yield Edit.delete(view.name(span), span)
+
+
+def _build(view: TextView, edit: Edit) -> Iterator[Case]:
+    candidate = edit.apply(view.case)
+    if all(line in candidate.text for line in view.pinned):
+        yield candidate
+
+
+TEXT = Language(
+    TextView,
+    [
+        Pass(delete_lines, stage=0, share=0.5),
+        Pass(delete_blocks, stage=0, share=0.5),
+        Pass(empty_brackets, stage=1),
+        Pass(delete_tokens, stage=2, share=0.1),
+        Pass(remove_brackets, stage=2, share=0),
+    ],
+    _build,
+)

@@ -1,0 +1,177 @@
+"""One reduction from start to end: first runs, the route, the cold check and the report."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+from shrink import baseline, finish, report, request
+from shrink.bench import Bench, OutOfTime
+from shrink.case import Case
+from shrink.errors import NotReproduced, Unverified
+from shrink.inside.confine import landlock_version
+from shrink.interesting.flaky import Repeats, Tally
+from shrink.interesting.predicate import Check, Predicate
+from shrink.interesting.signature import Signature
+from shrink.journal import Journal
+from shrink.options import Options
+from shrink.progress import Progress
+from shrink.result import Result
+from shrink.routes import route_for
+from shrink.runners.job import Job
+from shrink.session import Session
+from shrink.store import Store
+
+_MOST_RESTARTS = 6
+
+
+class Reduction:
+    def __init__(self, options: Options, cleanup: ExitStack) -> None:
+        started = time.monotonic()
+        self.options = options
+        self.cleanup = cleanup
+        self.input = request.first_case(options)
+        self.route = route_for(self.input)
+        self.python = request.interpreter(options)
+        self.case = self.route.prepare(self.input, options)
+        self.progress = Progress(options.progress)
+        cleanup.callback(self.progress.close)
+        self.bench = Bench(request.start_runner(options, self.python), options, started)
+        cleanup.callback(self.bench.runner.close)
+        cleanup.callback(self.bench.stop)
+        self.finished = False
+
+    def check(self) -> Result:
+        first = baseline.establish(self.case, self.bench)
+        return self._result(self.case, self._signature(first), first.tally, finished=True)
+
+    def reduce(self) -> Result:
+        store = Store(request.output_path(self.options))
+        self.cleanup.callback(lambda: store.close(finished=self.finished))
+        journal = Journal(store, self.progress, self.bench, self.case)
+        session = self._open_session(store, journal)
+        self.cleanup.callback(self._save_other_crashes, session)
+        checked, tally, finished = self._search_and_check(session, journal)
+        journal.publish(checked.case)
+        self._save_other_crashes(session)
+        changes = finish.what_matters(session, self.route, checked.case) if finished else []
+        result = replace(
+            self._result(checked.case, session.predicate.signature, tally, finished),
+            output=store.output,
+            report=request.report_path(store.output),
+            history=tuple(journal.history),
+            levels=tuple(session.findings.levels),
+            controls=tuple(check.name for check in session.predicate.checks),
+            what_matters=tuple(changes),
+            notes=tuple(journal.notes),
+            extras=tuple(journal.extras.values()),
+        )
+        text = report.render(result, checked.case, session.failure, checked.outcome.output, self.python)
+        store.write(request.report_path(store.output), text)
+        self.finished = finished
+        return result
+
+    def _open_session(self, store: Store, journal: Journal) -> Session:
+        options, case = self.options, self.case
+        asked = (case.digest, options.signature, options.regex, options.control, options.hang, options.level)
+        question = hashlib.sha256(repr(asked).encode()).hexdigest()
+        if not landlock_version():
+            journal.note("This kernel has no Landlock, so candidates can write wherever you can.")
+        resumed = store.resume(question) if options.resume else None
+        if resumed:
+            first, memory, reached = resumed
+        else:
+            self.bench.runner.prepare(case)
+            first = baseline.establish(case, self.bench)
+            memory, reached = store.begin(question, first), None
+        signature = self._signature(first)
+        self.progress.say(f"{'Failure' if options.signature else 'Signature'}: {signature.failure.message}")
+        self.bench.cold = first.cold
+        self.bench.failed_in(first.outcomes[0].seconds)
+        if first.cold:
+            journal.note("Warm and cold runs disagree, so every run is a new process. That is slower.")
+        if first.tally.rate < 1:
+            journal.note(f"The input is flaky: it failed in {first.tally.hits} of {first.tally.runs} runs.")
+        memory.tests[case.digest] = (Tally(1 << 20, 1 << 20), "")
+        predicate = Predicate(self.bench.run, signature, Repeats(first.tally.rate), memory)
+        session = Session(self.bench, predicate, journal, case, first.outcomes[0])
+        if options.control:
+            self._require_control(session, options.control)
+        earlier = None
+        if options.resume and not resumed and store.output.exists():
+            earlier = case.with_text(store.output.read_text(errors="surrogateescape"))
+        if reached:
+            session.adopt(reached)
+        elif earlier:
+            session.offer(earlier)
+        if journal.best is case:
+            journal.publish(case)
+        return session
+
+    def _require_control(self, session: Session, control: str) -> None:
+        command = request.with_placeholder(control, "--control", self.options.file)
+        check = Check(f"the control {command}", lambda case: Job(replace(case, command=command)))
+        if not session.require(check):
+            reason = session.predicate.try_check(check, session.current)
+            raise NotReproduced(f"the input does not pass its --control: {reason}", observed=reason)
+
+    def _search_and_check(self, session: Session, journal: Journal) -> tuple[finish.Checked, Tally, bool]:
+        for _ in range(_MOST_RESTARTS):
+            finished = self._search(session)
+            journal.working_on("checking the result")
+            steady, tally = finish.measure_rate(session) if finished else (True, Tally())
+            if not steady and session.current is not self.case:
+                journal.note(f"A smaller case failed in only {tally.hits} of {tally.runs} runs. Stepping back.")
+                session.predicate.repeats = session.predicate.repeats.warier()
+                session.step_back(cold=False)
+                continue
+            if checked := finish.cold_result(session, self.route, journal.best):
+                return checked, tally + Tally(1, 1) if session.predicate.repeats.rate == 1 else tally, finished
+            if session.current is self.case:
+                break
+            journal.note("Warm and cold runs disagree. Stepping back, and going on with new processes only.")
+            self.bench.cold = True
+            session.step_back(cold=True)
+        if checked := finish.check_cold(session, session.current):
+            return checked, Tally(1, 1), False
+        raise Unverified(f"{self.case.name} failed at first, but no form of it fails in a new process now")
+
+    def _search(self, session: Session) -> bool:
+        """Whether it ran to its end."""
+        self.bench.start_budget()
+        try:
+            self.route.reduce(session)
+        except OutOfTime:
+            return False
+        finally:
+            self.bench.lift_budget()
+        return True
+
+    def _save_other_crashes(self, session: Session) -> None:
+        others, session.predicate.others = session.predicate.others, {}
+        for number, (failure, case) in enumerate(others.values(), start=1):
+            session.listener.save_beside(f".other{number}{case.suffix}", case, f"another crash: {failure.message}")
+
+    def _signature(self, first: baseline.Baseline) -> Signature:
+        signature = baseline.signature_of(self.case, first.outcomes, self.options)
+        if signature is None:
+            raise Unverified("the saved state no longer shows the failure. Run without --resume.")
+        return signature
+
+    def _result(self, case: Case, signature: Signature, tally: Tally, finished: bool) -> Result:
+        return Result(
+            output=None,
+            report=None,
+            command=request.command_for_user(case.command, self.python),
+            signature=signature.failure.message,
+            failure=signature.failure.key,
+            tokens_before=self.input.tokens,
+            tokens_after=case.tokens,
+            runs=self.bench.runs,
+            seconds=round(self.bench.seconds, 2),
+            finished=finished,
+            verified=True,
+            failed_runs=(tally.hits, tally.runs) if tally.runs else (1, 1),
+        )

@@ -1,0 +1,200 @@
+"""Python: down from script to graph, kernel and IR, as far as the failure goes along."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from shrink.case import Case
+from shrink.errors import InputError
+from shrink.lowerings.dumps import is_dump, prepare_dump
+from shrink.lowerings.graph import lower_to_graph
+from shrink.lowerings.kernel import Kernel, Recording
+from shrink.lowerings.modules import inline_local_modules
+from shrink.lowerings.unquote import unquoted
+from shrink.options import Options
+from shrink.passes.python import PYTHON, layout
+from shrink.passes.python.neighbours import neighbours
+from shrink.passes.python.program import Program
+from shrink.passes.python.view import PythonView
+from shrink.passes.text import TEXT
+from shrink.routes.python_controls import Controls
+from shrink.routes.route import Route
+from shrink.runners.commands import python_call
+from shrink.runners.job import Job
+from shrink.session import Session
+
+_LARGEST_SCRIPT = 32 << 20
+# Probes, and controls that were not available, are tried again when the case has shrunk to this share.
+_LARGE_CUT = 0.6
+
+
+def prepare(case: Case, options: Options) -> Case:
+    if len(case.text) > _LARGEST_SCRIPT:
+        raise InputError(f"{case.name} is larger than the limit for Python, {_LARGEST_SCRIPT >> 20} MiB")
+    case = replace(case, command=case.command or " ".join(["python {}", *map(shlex.quote, options.args)]))
+    if options.target and not python_call(case.command, case.name):
+        raise InputError("--target needs the command to be `python {}`, with arguments or variables at most")
+    return prepare_dump(replace(case, target=options.target), options.file.parent)
+
+
+def reduce(session: Session) -> None:
+    if problem := _syntax_error(session.current.text):
+        if session.failure.message.startswith(("SyntaxError", "IndentationError", "TabError")) and not session.options.signature:
+            raise InputError(f"{session.current.name} is not valid Python: {problem}")
+        session.note(f"shrink cannot parse this file ({problem}), so it reduces it as plain text.")
+        session.search(TEXT)
+    else:
+        _Descent(session).run()
+
+
+def present(session: Session) -> Iterator[Case]:
+    if not _syntax_error(session.current.text):
+        yield session.current.with_text(layout.readable(session.current.text))
+
+
+def _syntax_error(text: str) -> str | None:
+    try:
+        Program(text).names  # noqa: B018
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except (RecursionError, MemoryError, ValueError):
+        return "its expressions nest too deeply"
+    return None
+
+
+class _Descent:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.controls = Controls(session)
+        self.facts = {"failure": session.failure.kind, "message": session.failure.message}
+        self.probed_at = float("inf")
+        case = session.current
+        self.can_probe = not session.options.test and python_call(case.command, case.name) is not None
+        # A lowering writes a new script, which would not have the pinned statements.
+        self.can_lower = self.can_probe and not Program(case.text).pinned
+        self.inductors_fault = False
+
+    def run(self) -> None:
+        session, options = self.session, self.session.options
+        if not self._lower_to_kernel():
+            inline_local_modules(session)
+            if self.can_probe:
+                self.controls.install()
+            if self.can_lower and options.reaches("graph"):
+                lower_to_graph(session)
+            self._tidy()
+        self._search()
+        if session.current.level != "kernel" and not self.inductors_fault and self._lower_to_kernel():
+            self._search()
+        self._save_other_levels()
+        self._explain()
+
+    def _may_have_kernels(self) -> bool:
+        case = self.session.current
+        on_gpu = "cuda" in case.text and ("compile" in case.text or is_dump(case))
+        return self.can_lower and self.session.options.reaches("kernel") and ("triton" in case.text or on_gpu)
+
+    def _lower_to_kernel(self) -> bool:
+        session, case = self.session, self.session.current
+        if case.level == "kernel":
+            return True
+        if not self._may_have_kernels():
+            return False
+        from_graph = bool(re.search(r"torch\.compile\b", case.text)) or is_dump(case)
+        # A kernel is held against the interpreter only when the interpreter agrees with the script's own reference.
+        if session.failure.kind == "mismatch" and (from_graph or not self.controls.interpreter_agrees()):
+            return False
+        session.working_on("looking for the kernel")
+        if session.failure.kind in ("gpu fault", "device assert"):
+            self.controls.prepare_interpreter()
+        had_control = self.controls.active is not None
+        self.controls.release()
+        for kernel in Recording(session).kernels():
+            if not session.judge(kernel.case):
+                continue
+            if self._stands_alone(kernel, from_graph) and session.adopt(kernel.case):
+                self.controls.install()
+                return True
+            if session.failure.kind != "mismatch":
+                break
+        if had_control:
+            self.controls.install()
+        return False
+
+    def _stands_alone(self, kernel: Kernel, from_graph: bool) -> bool:
+        """Whether the kernel shows whose bug it is. One that Inductor generated, and that is wrong, does not."""
+        sound = self.controls.first_passed_by(kernel.case) is not None
+        fault = self.controls.kernels_fault(kernel.case)
+        if fault:
+            whose = "Inductor generated a kernel that is wrong" if kernel.generated else "The kernel itself is wrong"
+            self.session.note(f"{whose}: {fault}.")
+        if self.session.failure.kind == "mismatch":
+            return sound
+        does_not_parse = not kernel.launches and self.session.failure.kind == "exception" and not self.session.failure.internal
+        suspect = fault or does_not_parse or (self.session.failure.kind == "device assert" and not sound)
+        self.inductors_fault = bool(from_graph and kernel.generated and suspect)
+        return not self.inductors_fault
+
+    def _tidy(self) -> None:
+        case = self.session.current
+        forms = [layout.plain(unquoted(case.text)), layout.plain(case.text), layout.plain(case.text, keep_comments=True)]
+        for text in dict.fromkeys(forms):
+            if text == case.text or self.session.adopt(case.with_text(text)):
+                return
+
+    def _search(self) -> None:
+        self.probed_at = float("inf")
+        self.session.search(replace(PYTHON, parse=self._view))
+
+    def _view(self, case: Case) -> PythonView:
+        if self.can_probe and case.tokens < self.probed_at * _LARGE_CUT:
+            self.probed_at = case.tokens
+            self.controls.install()
+            if case.level != "kernel":
+                self.facts.update(self._values(case))
+        return PythonView(case.with_facts({**self.facts, **self.controls.facts()}))
+
+    def _values(self, case: Case) -> dict[str, str]:
+        """What each of the script's variables holds when it runs."""
+        program = Program(case.text)
+        on_line = {it.lineno: it for it in program.all(ast.Assign) if not program.in_kernel(it)}
+        if len(on_line) < 3:
+            return {}
+        probes = ("eager", "values") if "torch.compile" in case.text else ("values",)
+        log = self.session.run(Job(case, probes=probes, collect=("values",))).files.get("values", b"")
+        seen = [(on_line[line], text) for line, text in map(json.loads, log.split(b"\n")[:-1]) if text and line in on_line]
+        return {f"value {getattr(program.function(it), 'name', '')} {program.code(it)}": text for it, text in seen}
+
+    def _save_other_levels(self) -> None:
+        session = self.session
+        if self.inductors_fault:
+            for kernel in Recording(session).kernels():
+                if session.branch(kernel.case):
+                    readable = kernel.case.with_text(layout.readable(kernel.case.text))
+                    session.save_beside(".kernel.py", readable, "the kernel that Inductor generates for it")
+                    break
+        elif session.current.level == "kernel" and session.options.reaches("ir") and "ASTSource" in session.current.text:
+            from shrink.lowerings.ir import reduce_ir
+
+            if ir := Recording(session).ir():
+                reduce_ir(session, *ir)
+
+    def _explain(self) -> None:
+        session, controls = self.session, self.controls
+        if self.can_probe and not controls.install() and controls.reason:
+            if fault := controls.kernels_fault(session.current):
+                session.note(f"In the result, {fault}.")
+            else:
+                session.note(f"No control was available: {controls.reason}")
+        if session.failure.kind == "mismatch" and not session.predicate.checks:
+            session.note("With no control, only edits that leave the mismatch as it is were kept. Give --control to go further.")
+        if session.current.target:
+            session.note(f"The result still needs a GPU, or: shrink --check --target {session.current.target}")
+
+
+ROUTE = Route(prepare, reduce, present, neighbours)

@@ -1,0 +1,79 @@
+"""Keeps the right control in force while a Python case changes form and size."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from shrink.case import Case
+from shrink.interesting import controls
+from shrink.interesting.predicate import Check
+from shrink.interesting.signature import SameFailure
+from shrink.session import Session
+
+_KERNELS_FAULT = re.compile(r"BadAccess: line (\d+) (.*)")
+# With no control, a mismatch must stay the very same one. In float32 it need only stay far from rounding.
+_SAME_MISMATCH, _LIKE_MISMATCH = (0.999, 1.001), (0.01, 100.0)
+
+
+class Controls:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.active: Check | None = None
+        self.reason = ""
+        """Why the best control did not pass."""
+
+    def release(self) -> None:
+        """Before a lowering, whose result needs another control."""
+        if self.active:
+            self.session.release(self.active)
+        self.active = None
+        self._bound_mismatch(None)
+
+    def prepare_interpreter(self) -> None:
+        """Its server starts now, so that it is warm when the first kernel needs it."""
+        kernel = self.session.current.with_text("import numpy, torch, triton")
+        self.session.bench.runner.prepare(controls.BOUNDS.job(kernel).case)
+
+    def interpreter_agrees(self) -> bool:
+        return self.install() and self.active in (controls.RACES, controls.BOUNDS)
+
+    def install(self) -> bool:
+        """Whether a control is in force afterwards."""
+        session = self.session
+        if self.active is None:
+            self.active = self.first_passed_by(session.current)
+            if self.active:
+                session.require(self.active)
+            unchecked = None if session.predicate.checks else _SAME_MISMATCH
+            self._bound_mismatch(_LIKE_MISMATCH if self.active is controls.FLOAT32 else unchecked)
+        return self.active is not None
+
+    def first_passed_by(self, case: Case) -> Check | None:
+        self.reason = ""
+        for check in controls.controls_for(case, self.session.failure.kind):
+            if not (reason := self.session.predicate.try_check(check, case)):
+                return check
+            self.reason = reason
+        return None
+
+    def kernels_fault(self, case: Case) -> str | None:
+        """What the kernel does wrong, if that is why the last control did not pass."""
+        if found := _KERNELS_FAULT.search(self.reason):
+            line = case.text.split("\n")[int(found[1]) - 1].strip()
+            return f"its line `{line}` {found[2]}"
+        tripped = self.session.failure.kind == "device assert" and self.reason.startswith("AssertionError")
+        return "it trips its assert in the interpreter too" if tripped else None
+
+    def facts(self) -> dict[str, str]:
+        signature = self.session.predicate.signature
+        measured = isinstance(signature, SameFailure) and signature.differences
+        return {
+            "controlled": "yes" if self.session.predicate.checks else "",
+            "measured": "yes" if measured else "",
+        }
+
+    def _bound_mismatch(self, bounds: tuple[float, float] | None) -> None:
+        predicate = self.session.predicate
+        if isinstance(predicate.signature, SameFailure):
+            predicate.signature = replace(predicate.signature, bounds=bounds)

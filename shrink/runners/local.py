@@ -1,0 +1,253 @@
+"""Runs jobs on this machine: Python in forks of a warm server, all else in new processes."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shlex
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from shrink.case import Case
+from shrink.errors import Unverified
+from shrink.runners import commands, resources
+from shrink.runners.folder import Stage, collect
+from shrink.runners.job import Cancelled, Job, Outcome
+from shrink.runners.server import Server
+from shrink.runners.worker import WorkerLost
+
+_MOST_WARM_SERVERS = 4
+_SPARE_CONTEXTS = 2
+_USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b|type='cuda'""")
+_USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
+_OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
+_DISK_FULL = "No space left on device"
+_FOR_WARM_SERVERS = {
+    # Or importing Inductor starts the CUDA driver, which a fork cannot survive.
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_ServerKey = tuple[str, tuple[tuple[str, str], ...]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    python: str = sys.executable
+    """What `python` means in a command."""
+    jobs: int | None = None
+    neighbours: tuple[Path, ...] = ()
+    """Folders whose entries a job finds beside its file. The last is where the user gave the command."""
+    allow_write: tuple[Path, ...] = ()
+
+
+class LocalRunner:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.slots = setup.jobs or resources.jobs_that_fit(on_gpu=False)
+        self._stage = Stage(setup.neighbours)
+        self._scratch = Path(tempfile.mkdtemp(prefix="shrink-")).resolve()
+        self._environment = _environment(self._scratch, setup.python)
+        self._plain = self._start_plain()
+        self._warm: list[tuple[_ServerKey, Server]] = []
+        self._retired: list[Server] = []
+        self._lock = threading.Lock()
+        self._turns = _Turns()
+        self._numbers = itertools.count()
+
+    def prepare(self, case: Case) -> None:
+        if _on_gpu(case) and not self.setup.jobs:
+            self.slots = resources.jobs_that_fit(on_gpu=True)
+        self._warm_server(case)
+
+    def run(self, job: Job, cancel: threading.Event) -> Outcome:
+        with self._turns.shared(cancel):
+            outcome = self._run_somehow(job, cancel)
+        killed = outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL) and not outcome.timed_out
+        if killed or (self.slots > 1 and not outcome.passed and _OUT_OF_MEMORY.search(outcome.output)):
+            # A neighbour may have taken the memory.
+            with self._turns.alone():
+                for _, server in self._warm:
+                    server.release_idle()
+                outcome = replace(self._run_somehow(job, cancel), attempts=2)
+        if _DISK_FULL in outcome.stderr and shutil.disk_usage(self._scratch).free < 1 << 20:
+            raise Unverified(f"{self._scratch.parent} is full. Free some space, or set TMPDIR, then use --resume.")
+        return outcome
+
+    def close(self) -> None:
+        for servers in ([*self._retired, *(server for _, server in self._warm)], [self._plain]):
+            for server in servers:
+                server.close()
+            for server in servers:
+                server.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _run_somehow(self, job: Job, cancel: threading.Event) -> Outcome:
+        for last_resort in (False, False, True):
+            try:
+                return self._run_once(replace(job, cold=True) if last_resort else job, cancel)
+            except WorkerLost:
+                continue
+        raise Unverified("the processes that run the tests keep being killed. Check the machine's memory.")
+
+    def _run_once(self, job: Job, cancel: threading.Event) -> Outcome:
+        case = job.case
+        call = commands.python_call(case.command, case.name)
+        # Only a fork can have the stand-in driver.
+        server = None if job.cold and not case.target else self._warm_server(case)
+        # The eager control only replaces one function, which a worker can put back.
+        restorable = set(job.probes) <= {"eager"}
+        message: dict[str, Any]
+        if call and server:
+            probes = ("standin", *job.probes) if case.target else job.probes
+            message = {"argv": call.argv, "code": call.code, "probes": probes, "stop_at": job.stop_at}
+            message["restorable"] = restorable
+        else:
+            server, call = self._plain_server(), None
+            message = {"command": self._anchored(commands.fill(case.command, case.name))}
+        pooled = call is not None and _on_gpu(case) and not _USES_SEVERAL_GPUS.search(case.text)
+        pool_size = self.slots + _SPARE_CONTEXTS
+
+        def request() -> dict[str, Any]:
+            return self._request(case, warm=call is not None, pooled=pooled)
+
+        worker = server.take(job.fresh or not restorable, pool_size, request) if pooled else server.fork(request())
+        try:
+            self._stage.fill(worker.folder, case)
+            outcome = worker.run(message, job.timeout, cancel)
+            here = f"{worker.folder}/"
+            stdout, stderr = outcome.stdout.replace(here, ""), outcome.stderr.replace(here, "")
+            return replace(outcome, stdout=stdout, stderr=stderr, files=collect(worker.folder, job.collect))
+        except BaseException:
+            worker.reusable = False
+            raise
+        finally:
+            if pooled:
+                server.give_back(worker, pool_size, request)
+            else:
+                worker.close()
+
+    def _request(self, case: Case, warm: bool, pooled: bool) -> dict[str, Any]:
+        number = next(self._numbers)
+        folder = self._scratch / "jobs" / str(number)
+        (folder / ".tmp").mkdir(parents=True)
+        environment = {"TMPDIR": str(folder / ".tmp"), "PWD": str(folder)}
+        gpus = resources.visible_gpus() if _on_gpu(case) else ()
+        if len(gpus) > 1 and not _USES_SEVERAL_GPUS.search(case.command + case.text):
+            environment["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)].identifier
+        if case.target:
+            environment["SHRINK_TARGET"] = case.target
+        writable = [str(path) for path in (folder, self._scratch / "cache", *self.setup.allow_write)]
+        return {"folder": str(folder), "environment": environment, "writable": writable, "warm": warm, "gpu": pooled}
+
+    def _anchored(self, command: str) -> str:
+        """`../build/tool` still means what it meant where the user typed it."""
+        if not self.setup.neighbours:
+            return command
+        above = shlex.quote(str(self.setup.neighbours[-1].parent))
+        return re.sub(r"(?<![^\s=<])\.\.(?=/)", lambda _: above, command)
+
+    def _start_plain(self) -> Server:
+        return Server([sys.executable, "-S", "-E"], self._environment, frozenset(), self._scratch, cleans=True)
+
+    def _plain_server(self) -> Server:
+        with self._lock:
+            if not self._plain.alive:
+                self._scratch.mkdir(exist_ok=True)
+                self._plain = self._start_plain()
+            return self._plain
+
+    def _warm_server(self, case: Case) -> Server | None:
+        call = commands.python_call(case.command, case.name)
+        executable = call and shutil.which(call.executable, path=self._environment["PATH"])
+        if not call or not executable:
+            return None
+        source = case.text if call.code is None else call.code
+        variables = commands.variables_set_by(source)
+        preload = frozenset() if variables is None else commands.libraries(source)
+        key = (os.path.abspath(executable), tuple(sorted({**dict(call.environment), **(variables or {})}.items())))
+        with self._lock:
+            self._warm = [entry for entry in self._warm if entry[1].alive]
+            for entry in self._warm:
+                if entry[0] == key and (entry[1].preload >= preload if preload else not entry[1].preload):
+                    self._warm.remove(entry)
+                    break
+            else:
+                environment = {**self._environment, **_FOR_WARM_SERVERS, **dict(key[1])}
+                entry = (key, Server([key[0]], environment, preload, self._scratch, cleans=False))
+            self._warm.append(entry)
+            if len(self._warm) > _MOST_WARM_SERVERS:
+                self._retired.append(self._warm.pop(0)[1])
+                self._retired[-1].close()
+            return entry[1]
+
+
+def _on_gpu(case: Case) -> bool:
+    if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
+        return False
+    return bool(_USES_GPU.search(case.command + case.text) and resources.visible_gpus())
+
+
+def _environment(scratch: Path, python: str) -> dict[str, str]:
+    (scratch / "bin").mkdir()
+    shim = scratch / "bin" / "python"
+    shim.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+    shim.chmod(0o755)
+    caches = {name: str(scratch / "cache" / name.lower()) for name in commands.CACHE_VARIABLES}
+    for folder in caches.values():
+        os.makedirs(folder)
+    # Symbolising a crash takes LLVM longer than the crash did, and the frames keep their names without it.
+    defaults = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
+    path = os.pathsep.join([str(shim.parent), os.environ.get("PATH", os.defpath), os.path.dirname(python)])
+    environment = {**defaults, **os.environ, **caches, "PATH": path, "NO_COLOR": "1", "PYTHON_COLORS": "0"}
+    # A candidate must not start a reduction of its own, with shrink or with PyTorch's minifier.
+    environment = {name: value for name, value in environment.items() if not name.startswith("TORCHDYNAMO_REPRO_")}
+    environment["SHRINK_INSIDE"] = "1"
+    if "PYTHONPATH" in environment:
+        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, environment["PYTHONPATH"].split(os.pathsep)))
+    return environment
+
+
+class _Turns:
+    """Jobs run side by side, until one needs the machine to itself."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.running = 0
+        self.reserved = False
+
+    @contextmanager
+    def shared(self, cancel: threading.Event) -> Iterator[None]:
+        with self.changed:
+            self.changed.wait_for(lambda: not self.reserved)
+            if cancel.is_set():
+                raise Cancelled
+            self.running += 1
+        try:
+            yield
+        finally:
+            with self.changed:
+                self.running -= 1
+                self.changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self.changed:
+            self.changed.wait_for(lambda: not self.reserved)
+            self.reserved = True
+            self.changed.wait_for(lambda: not self.running)
+        try:
+            yield
+        finally:
+            with self.changed:
+                self.reserved = False
+                self.changed.notify_all()

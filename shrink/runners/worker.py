@@ -1,0 +1,153 @@
+"""This side of one worker process: hand it a job, and gather what comes of it."""
+
+from __future__ import annotations
+
+import os
+import select
+import shutil
+import signal
+import socket
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shrink.errors import Unverified
+from shrink.inside import channel
+from shrink.runners.job import Cancelled, Outcome
+
+_KEPT_BYTES = 1 << 19
+_GRACE_SECONDS = 1.0
+
+
+class WorkerLost(Exception):
+    """The worker or its server went away for reasons that are not the candidate's."""
+
+
+class _Clipped:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self.head = bytearray()
+        self.tail: deque[bytes] = deque()
+        self.tail_size = 0
+        self.gap = b""
+
+    def add(self, data: bytes) -> None:
+        if len(self.head) < _KEPT_BYTES:
+            self.head += data
+            return
+        self.tail.append(data)
+        self.tail_size += len(data)
+        while self.tail_size > _KEPT_BYTES:
+            self.tail_size -= len(self.tail.popleft())
+            self.gap = b"\n[...]\n"
+
+    def text(self) -> str:
+        return (self.head + self.gap + b"".join(self.tail)).decode(errors="replace")
+
+
+@dataclass
+class Worker:
+    folder: Path
+    lifeline: socket.socket
+    work: socket.socket
+    warm: bool
+    jobs_done: int = 0
+    reusable: bool = False
+
+    def is_ready(self) -> bool:
+        return self.jobs_done > 0 or _readable([self.work.fileno()], 0) != []
+
+    def run(self, job: dict[str, Any], timeout: float | None, cancel: threading.Event) -> Outcome:
+        if self.warm and not self.jobs_done:
+            self._await_ready(cancel)
+        pipes = [os.pipe(), os.pipe()]
+        try:
+            sent = channel.send(self.work, job, [write for _, write in pipes])
+            for _, write in pipes:
+                os.close(write)
+            if not sent:
+                raise WorkerLost
+            return self._gather([read for read, _ in pipes], timeout, cancel)
+        finally:
+            self.jobs_done += 1
+            for read, _ in pipes:
+                os.close(read)
+
+    def close(self) -> None:
+        self.lifeline.close()
+        self.work.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _await_ready(self, cancel: threading.Event) -> None:
+        while not _readable([self.work.fileno()], 0.05):
+            if cancel.is_set():
+                raise Cancelled
+        if self._message(self.work) is None:
+            raise WorkerLost
+
+    def _gather(self, outputs: list[int], timeout: float | None, cancel: threading.Event) -> Outcome:
+        streams = {descriptor: _Clipped() for descriptor in outputs}
+        watched = [*outputs, self.work.fileno(), self.lifeline.fileno()]
+        started = time.monotonic()
+        reached: set[str] = set()
+        status, timed_out, self.reusable = None, False, False
+        while status is None:
+            ready = _readable(watched, 0.05)
+            for descriptor in ready:
+                if descriptor in streams:
+                    data = os.read(descriptor, 1 << 16)
+                    streams[descriptor].add(data)
+                    if not data:
+                        watched.remove(descriptor)
+            if self.work.fileno() in ready:
+                message = self._message(self.work)
+                if message is None:
+                    watched.remove(self.work.fileno())
+                elif "reached" in message:
+                    reached.add(message["reached"])
+                else:
+                    status, self.reusable = message["status"], message["reusable"] and not timed_out
+            elif self.lifeline.fileno() in ready:
+                ended = self._message(self.lifeline)
+                if ended is None:
+                    raise WorkerLost
+                status = ended["status"]
+            if cancel.is_set():
+                raise Cancelled
+            late = -1.0 if timeout is None else time.monotonic() - started - timeout
+            if status is None and late > 0 and not timed_out:
+                # Python and LLVM answer this signal by printing where they were.
+                channel.send(self.lifeline, {"signal": int(signal.SIGABRT)})
+                timed_out = True
+            elif status is None and late > _GRACE_SECONDS:
+                status = -int(signal.SIGKILL)
+        seconds = time.monotonic() - started
+        for descriptor, stream in streams.items():
+            _drain(descriptor, stream, patience=_GRACE_SECONDS if timed_out else 0)
+        stdout, stderr = (stream.text() for stream in streams.values())
+        return Outcome(status, stdout, stderr, seconds, timed_out, self.warm, self.jobs_done > 0, tuple(reached))
+
+    def _message(self, source: socket.socket) -> dict[str, Any] | None:
+        message, _ = channel.receive(source)
+        if message and "error" in message:
+            raise Unverified(f"a worker could not run its job: {message['error'].strip().splitlines()[-1]}")
+        return message
+
+
+def _readable(descriptors: list[int], seconds: float) -> list[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
+
+
+def _drain(descriptor: int, stream: _Clipped, patience: float) -> None:
+    # Bounded, since a descendant may go on writing.
+    for _ in range(64):
+        if not _readable([descriptor], patience) or not (data := os.read(descriptor, 1 << 16)):
+            return
+        stream.add(data)

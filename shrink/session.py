@@ -1,0 +1,185 @@
+"""One reduction under way: its current case, the steps that led there, and what routes can do with it."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from shrink.bench import Bench
+from shrink.case import Case
+from shrink.edits import Language, View
+from shrink.inside.milestones import NAMES as MILESTONES
+from shrink.interesting.failures import Failure
+from shrink.interesting.predicate import Check, Predicate, Verdict
+from shrink.runners.job import Job, Outcome
+from shrink.search import Search
+
+# The current case is run again this often, and takes at most a twentieth of the time.
+_CONFIRM_SECONDS, _CONFIRM_RUNS = 5.0, 20
+_HISTORY_CHARACTERS = 1 << 25
+
+
+class Listener(Protocol):
+    def confirmed(self, case: Case) -> None:
+        """The case has failed in a process of its own."""
+
+    def withdrawn(self, case: Case) -> None:
+        """The steps after this case did not hold."""
+
+    def working_on(self, what: str) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+    def save_beside(self, suffix: str, case: Case, what: str) -> None: ...
+
+
+@dataclass
+class Findings:
+    """What the report says besides the result."""
+
+    levels: list[str] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    passing: list[Case] = field(default_factory=list)
+    """Candidates, one edit from the current case, that passed."""
+
+
+class Session:
+    def __init__(self, bench: Bench, predicate: Predicate, listener: Listener, case: Case, baseline: Outcome) -> None:
+        self.bench = bench
+        self.options = bench.options
+        self.predicate = predicate
+        self.listener = listener
+        self.original = self.current = case
+        self.baseline = baseline
+        self.findings = Findings([case.level])
+        self.history = [case]
+        """Accepted cases, oldest first, to step back to."""
+        self._unconfirmed = False
+        self._confirmed_at = bench.seconds
+        self._shortcuts: tuple[str, ...] = ()
+        self._reuse = True
+        self._is_branch = False
+
+    @property
+    def failure(self) -> Failure:
+        return self.predicate.signature.failure
+
+    @property
+    def slots(self) -> int:
+        return self.bench.runner.slots
+
+    def remaining(self) -> float | None:
+        return self.bench.remaining()
+
+    def run(self, job: Job) -> Outcome:
+        return self.bench.run(job)
+
+    def judge(self, case: Case) -> Verdict:
+        return self.predicate.judge(Job(case, fresh=True))
+
+    def adopt(self, case: Case) -> bool:
+        """Makes the case current if it holds, even when it is larger."""
+        verdict = self.judge(case)
+        if verdict:
+            self.accept(case, verdict)
+        return self.current is case
+
+    def offer(self, case: Case) -> bool:
+        return case.simpler_than(self.current) and self.adopt(case)
+
+    def search(self, language: Language[View], *, sweep: bool = True) -> bool:
+        """Whether it gained. The `sweep` tries again, one at a time, all edits that failed earlier."""
+        before = self.current
+        while True:
+            Search(self, language).run(sweep)
+            if not self._unconfirmed or self.confirm():
+                return self.current is not before
+
+    def require(self, check: Check) -> bool:
+        """From now on candidates must pass the check, if the current case does."""
+        if self.predicate.try_check(check, self.current):
+            return False
+        self.predicate.checks.append(check)
+        return True
+
+    def release(self, check: Check) -> None:
+        self.predicate.checks = [it for it in self.predicate.checks if it != check]
+
+    def branch(self, case: Case) -> Session | None:
+        """A reduction on the side, with no checks and no effect on the result."""
+        side = Session(self.bench, self.predicate.branch(), self.listener, case, self.baseline)
+        side._is_branch = True
+        return side if side.judge(case) else None
+
+    def save_beside(self, suffix: str, case: Case, what: str) -> None:
+        self._reached(case.level)
+        self.listener.save_beside(suffix, case, what)
+
+    def note(self, text: str) -> None:
+        self.listener.note(text)
+
+    def working_on(self, what: str) -> None:
+        self.bench.check_time()
+        self.listener.working_on(what)
+
+    def try_candidate(self, case: Case, cancel: threading.Event) -> Verdict:
+        base = self.current
+        job = Job(case, self.bench.timeout(patient=False), fresh=not self._reuse, stop_at=self._shortcuts)
+        verdict = self.predicate.judge(job, cancel)
+        if not verdict and verdict.reason == "it passes" and base is self.current and len(case.text) < 1 << 16:
+            self.findings.passing.append(case)
+        return verdict
+
+    def accept(self, case: Case, verdict: Verdict) -> None:
+        self.current = case
+        self.findings.passing = []
+        self._reached(case.level)
+        self.history.append(case)
+        while len(self.history) > 3 and sum(len(it.text) for it in self.history[1:]) > _HISTORY_CHARACTERS:
+            del self.history[1]
+        if outcome := verdict.outcome:
+            self.bench.failed_in(outcome.seconds)
+            self._shortcuts = tuple(name for name in MILESTONES if outcome.warm and name not in outcome.reached)
+        self._unconfirmed = bool(outcome and outcome.reused)
+        if not self._unconfirmed and not self._is_branch:
+            self.listener.confirmed(case)
+        if self.bench.seconds - self._confirmed_at > max(_CONFIRM_SECONDS, _CONFIRM_RUNS * self.bench.typical_seconds):
+            self.confirm()
+
+    def confirm(self) -> bool:
+        """Runs the current case again in a process of its own, and steps back if the failure is gone."""
+        holds, _ = self.predicate.retest(Job(self.current, fresh=True))
+        self._confirmed_at = self.bench.seconds
+        if not holds:
+            if self._unconfirmed:
+                self._reuse = False
+            self.predicate.repeats = self.predicate.repeats.warier()
+            self.note("A step lost the failure, or made it flaky. Stepping back, and repeating runs from here on.")
+            self.step_back(cold=False)
+        elif not self._is_branch:
+            self.listener.confirmed(self.current)
+        self._unconfirmed = False
+        return holds
+
+    def step_back(self, *, cold: bool) -> None:
+        """To the last case, before the current one, that still fails."""
+        good, bad = 0, len(self.history) - 1
+        stride = 1
+        while bad - good > 1:
+            index = max(bad - stride, (good + bad) // 2)
+            if self.predicate.retest(Job(self.history[index], cold=cold, fresh=True))[0]:
+                good = index
+            else:
+                bad, stride = index, stride * 2
+        for lost in self.history[good + 1 :]:
+            self.predicate.forget(lost)
+        del self.history[good + 1 :]
+        self.current = self.history[-1]
+        self.findings.passing = []
+        if not self._is_branch:
+            self.listener.withdrawn(self.current)
+
+    def _reached(self, level: str) -> None:
+        if level not in self.findings.levels:
+            self.findings.levels.append(level)
