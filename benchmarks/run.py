@@ -1,6 +1,6 @@
 """Reduces folders of cases and prints tokens, runs and seconds. Each result is checked again here, in a new process.
 
-    python benchmarks/run.py examples [--only NAME ...] [--jobs N] [--budget S] [--keep FOLDER]
+python benchmarks/run.py examples [--only NAME ...] [--jobs N] [--budget S] [--keep FOLDER]
 """
 
 from __future__ import annotations
@@ -25,7 +25,9 @@ def reduce_case(case: Example, folder: Path, arguments: argparse.Namespace) -> d
     command += ["--jobs", str(arguments.jobs)] if arguments.jobs else []
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with (folder / "progress.log").open("w") as log:
-        done = subprocess.run(command, cwd=folder, env=case.environment(arguments.python), stdout=subprocess.PIPE, stderr=log)
+        done = subprocess.run(
+            command, cwd=folder, env=case.environment(arguments.python), stdout=subprocess.PIPE, stderr=log
+        )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     row = {"case": case.name, "reference": case.reference_tokens, **json.loads(done.stdout or '{"error": "crashed"}')}
     if "error" not in row:
@@ -43,7 +45,16 @@ def show(row: dict) -> None:
     ratio = f"{row['tokens'] / row['reference']:.2f}" if row["reference"] else "-"
     checked = "yes" if row["holds"] else "NO"
     seconds = f"{row['seconds']:.0f}" + ("" if row["finished"] else " (budget)")
-    cells = [row["case"], f"{row['tokens_before']:,}", row["tokens"], row["reference"] or "-", ratio, row["runs"], seconds, checked]
+    cells = [
+        row["case"],
+        f"{row['tokens_before']:,}",
+        row["tokens"],
+        row["reference"] or "-",
+        ratio,
+        row["runs"],
+        seconds,
+        checked,
+    ]
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 

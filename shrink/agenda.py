@@ -151,7 +151,9 @@ class Agenda(Generic[View]):
         taken = tuple((owners[id(edit)][0], edit.name) for edit in chosen)
         for queue, name in taken:
             queue.running.add(name)
-        ladder = [it.name for it in taken[0][0].offers(self.view).values() if it.ladder and it.ladder == chosen[0].ladder]
+        ladder = [
+            it.name for it in taken[0][0].offers(self.view).values() if it.ladder and it.ladder == chosen[0].ladder
+        ]
         bolder = ladder[: ladder.index(chosen[0].name)] if ladder else []
         return Chunk(chosen[0] if len(chosen) == 1 else joint, taken, tuple(bolder), merged)
 

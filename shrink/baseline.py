@@ -95,7 +95,9 @@ def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -
         said = ScriptAgrees(patterns(options)).objection(case, outcome)
         message = f"{case.name} is not interesting: {said}{tried}. The script must exit with 0 on the input."
     elif outcome.timed_out and options.hang is None:
-        message = f"{case.name} did not end in {outcome.seconds:.0f} s. Raise --timeout, or use --hang if that is the bug."
+        message = (
+            f"{case.name} did not end in {outcome.seconds:.0f} s. Raise --timeout, or use --hang if that is the bug."
+        )
     elif outcome.timed_out:
         message = f"{case.name} hangs, but its output lacks the signature. Leave --signature out."
     elif observed is None:

@@ -50,8 +50,10 @@ def reduce_command(file: str, as_json: bool, **options: Any) -> None:
       shrink batch reports/ -o out        (see shrink batch --help)
     """
     if options["args"] and "--" not in sys.argv:
-        raise shrink.InputError(f"one file at a time, but {options['args'][0]!r} follows it. Use shrink batch for "
-                                "several, quotes for a signature with spaces, and -- before a script's arguments.")
+        raise shrink.InputError(
+            f"one file at a time, but {options['args'][0]!r} follows it. Use shrink batch for "
+            "several, quotes for a signature with spaces, and -- before a script's arguments."
+        )
     result = shrink.reduce(_reproducer(file, options), progress=True, **options)
     if as_json:
         click.echo(json.dumps(result.as_json()))

@@ -85,7 +85,9 @@ def _trimmed(log: str, failure: Failure) -> str:
     else:
         start = max(0, places[0] - 2)
         end = start + _ERROR_LINES
-    shown = [line if len(line) <= _WIDEST_LINE else f"{line[:100]} [...] {line[100 - _WIDEST_LINE :]}" for line in lines]
+    shown = [
+        line if len(line) <= _WIDEST_LINE else f"{line[:100]} [...] {line[100 - _WIDEST_LINE :]}" for line in lines
+    ]
     return "\n".join([*(["[...]"] if start else []), *shown[start:end], *(["[...]"] if end < len(lines) else [])])
 
 

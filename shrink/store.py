@@ -35,7 +35,9 @@ class Store:
             self.folder.mkdir(exist_ok=True)
             self._log = (self.folder / "log").open("a+b", buffering=0)
         except OSError as error:
-            raise InputError(f"cannot write in {output.parent}: {error.strerror}. Choose another place with -o.") from error
+            raise InputError(
+                f"cannot write in {output.parent}: {error.strerror}. Choose another place with -o."
+            ) from error
         try:
             fcntl.flock(self._log, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -64,8 +66,10 @@ class Store:
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"{self.folder} was written by a newer shrink. Upgrade, or run without --resume.")
         if header["question"] != question:
-            raise InputError("the input, its command or its signature has changed since the run that --resume would "
-                             "continue. Run without --resume to start again.")
+            raise InputError(
+                "the input, its command or its signature has changed since the run that --resume would "
+                "continue. Run without --resume to start again."
+            )
         self._log.write(b"\n")
         memory = Memory(write=self._append)
         for entry in entries[1:]:
@@ -79,7 +83,9 @@ class Store:
     def save_state(self, case: Case) -> None:
         files = {name: base64.b64encode(content).decode() for name, content in case.files.items()}
         fields = {"name": case.name, "command": case.command, "target": case.target, "level": case.level}
-        self.write(self.folder / "case", json.dumps({**fields, "facts": dict(case.facts), "files": files}), "\n", case.text)
+        self.write(
+            self.folder / "case", json.dumps({**fields, "facts": dict(case.facts), "files": files}), "\n", case.text
+        )
 
     def save_result(self, case: Case) -> None:
         self.save(self.output, case)
@@ -127,4 +133,6 @@ class Store:
             raise self._cannot_write(self.folder, error) from error
 
     def _cannot_write(self, path: Path, error: OSError) -> Unverified:
-        return Unverified(f"cannot write {path}: {error.strerror}. What was saved is whole: make room, then use --resume.")
+        return Unverified(
+            f"cannot write {path}: {error.strerror}. What was saved is whole: make room, then use --resume."
+        )

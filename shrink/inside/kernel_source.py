@@ -33,7 +33,9 @@ class Definitions:
             if isinstance(node, ast.Name) and node.id in visible and node.id not in function.__code__.co_varnames:
                 self._add_global(node.id, visible[node.id])
         flags = ("debug", "noinline", "do_not_specialize", "do_not_specialize_on_alignment")
-        settings = ", ".join(f"{flag}={self.spell(getattr(kernel, flag))}" for flag in flags if getattr(kernel, flag, None))
+        settings = ", ".join(
+            f"{flag}={self.spell(getattr(kernel, flag))}" for flag in flags if getattr(kernel, flag, None)
+        )
         self.parts.append(f"@triton.jit{f'({settings})' if settings else ''}\n{kernel.src.rstrip()}")
         return name
 
@@ -68,10 +70,14 @@ class Definitions:
             home, _, own = value.__name__.rpartition(".")
         renamed = own if own == name else f"{own} as {name}"
         is_generated = "compile_tasks" in home
-        if inspect.ismodule(value) or (home.startswith(_LIBRARIES) and hasattr(sys.modules.get(home), own) and not is_generated):
+        if inspect.ismodule(value) or (
+            home.startswith(_LIBRARIES) and hasattr(sys.modules.get(home), own) and not is_generated
+        ):
             self.imports.append(f"from {home} import {renamed}" if home else f"import {renamed}")
         elif (text := self.spell(value)) != name:
-            self.parts.append(f"{name} = tl.constexpr({text})" if type(value).__name__ == "constexpr" else f"{name} = {text}")
+            self.parts.append(
+                f"{name} = tl.constexpr({text})" if type(value).__name__ == "constexpr" else f"{name} = {text}"
+            )
         self.named.add(name)
 
 

@@ -12,7 +12,13 @@ import traceback
 _MODULES = {
     "numpy": ("numpy",),
     "torch": ("torch", "torch.testing"),
-    "triton": ("triton", "triton.language", "triton.compiler", "triton.language.extra.libdevice", "triton.runtime.interpreter"),
+    "triton": (
+        "triton",
+        "triton.language",
+        "triton.compiler",
+        "triton.language.extra.libdevice",
+        "triton.runtime.interpreter",
+    ),
     "inductor": (
         "torch._dynamo",
         "torch._inductor.compile_fx",

@@ -195,7 +195,9 @@ def around_interpreted_hints(hint: Callable[..., Any]) -> None:
 # For a script that compares a kernel with its own interpretation. The search drops the lines that it does not need.
 INTERPRETED = "InterpretedFunction"
 IMPORT_INTERPRETER = "from triton.runtime.interpreter import InterpretedFunction"
-INTERPRET_HELPERS = "triton.JITFunction.__call__ = lambda f, *args, **kwargs: InterpretedFunction(f.fn)(*args, **kwargs)"
+INTERPRET_HELPERS = (
+    "triton.JITFunction.__call__ = lambda f, *args, **kwargs: InterpretedFunction(f.fn)(*args, **kwargs)"
+)
 INTERPRET_LOOPS = """\
 patch = triton.runtime.interpreter._patch_lang_tensor
 index = lambda x: x.handle.data.item()

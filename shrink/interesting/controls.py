@@ -46,7 +46,9 @@ def controls_for(case: Case, failure_kind: str) -> list[Check]:
     if re.search(r"\btorch\.compile\b", case.text):
         return [EAGER_DEFINED if wrong_result else EAGER]
     found = []
-    launches = "triton.jit" in case.text and re.search(r"\]\(|\.run\(", case.text) and "TRITON_INTERPRET" not in case.text
+    launches = (
+        "triton.jit" in case.text and re.search(r"\]\(|\.run\(", case.text) and "TRITON_INTERPRET" not in case.text
+    )
     if launches and failure_kind in ("mismatch", "gpu fault", "device assert", "sanitizer"):
         found += [RACES, BOUNDS] if wrong_result else [BOUNDS]
     if wrong_result and _NARROW_FLOATS.search(case.text):

@@ -45,4 +45,6 @@ def evidence(output: str, name: str = "", source: str = "") -> str:
         if in_excerpt or not (quoted or echoed or _NUMBERED_SOURCE.match(line) or _IR.match(line)):
             kept.append(line.partition(_DUMP)[0] if _DUMP in line else line)
     text = "\n".join(kept)
-    return re.sub(rf"""[^\s"'(]*(?<![\w.-]){re.escape(name)}(?!\w)""", "<input>", text) if name and name in text else text
+    return (
+        re.sub(rf"""[^\s"'(]*(?<![\w.-]){re.escape(name)}(?!\w)""", "<input>", text) if name and name in text else text
+    )

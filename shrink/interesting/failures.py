@@ -105,7 +105,9 @@ def _crash(text: str, status: int) -> Iterator[Failure]:
     number = -status if status < 0 else status - 128
     names = (name for name, code in _CRASHES.items() if number == signal.Signals[code])
     name = next(names, None)
-    if name is None and (reported := re.search(rf"(?:^|Fatal Python error: |\d\s+)({'|'.join(_CRASHES)})\b", text, re.M)):
+    if name is None and (
+        reported := re.search(rf"(?:^|Fatal Python error: |\d\s+)({'|'.join(_CRASHES)})\b", text, re.M)
+    ):
         name = reported[1]
     if name is None and "PLEASE submit a bug report" in text:
         name = "Segmentation fault"

@@ -11,7 +11,13 @@ _RAISED = re.compile(r"(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::\s?(.*))?")
 _LOOKS_RAISED = re.compile(r"(?:[\w<>]+\.)*[A-Z]\w*(Error|Exception|Failed|Failure|Unsupported|Resources)(:.*)?")
 _CAUSE = "The above exception was the direct cause"
 _CONTEXT = "During handling of the above exception"
-_WRAPPERS = ("InductorError", "LoweringException", "BackendCompilerFailed", "InternalTorchDynamoError", "SubprocException")
+_WRAPPERS = (
+    "InductorError",
+    "LoweringException",
+    "BackendCompilerFailed",
+    "InternalTorchDynamoError",
+    "SubprocException",
+)
 _ADVICE = ("Set TORCH", "You can suppress", "from user code", "Exception raised from", "Search for `cuda")
 _NATIVE_FRAME = re.compile(r"\s*#?\d+\s+(?:\S+\s+)?0x[0-9a-f]+\s+(?:in\s+)?([A-Za-z_].*)")
 _SIGNAL_HANDLING = re.compile(

@@ -69,7 +69,10 @@ class Recording:
         """The interpreter stands in for the reference, so that only one program is left."""
         checks = guards.comparisons(Program(self.case.text))
         tolerances = [
-            ast.unparse(it) for call in checks[:1] for it in call.keywords if it.arg in ("atol", "rtol") and is_literal(it.value)
+            ast.unparse(it)
+            for call in checks[:1]
+            for it in call.keywords
+            if it.arg in ("atol", "rtol") and is_literal(it.value)
         ]
         name, source = launch["name"], "\n".join(launch["definitions"])
         sides = [f"run({name})", f"run({triton_private.INTERPRETED}({name}.fn))"]
@@ -93,7 +96,10 @@ class Recording:
         stem, files = PurePath(self.case.name).stem, {}
         for name in re.findall(r'torch\.load\("(kernel-\d+-(\w+)\.pt)"\)', text):
             beside = f"{stem}.min.{name[1]}.pt"
-            text, files[beside] = text.replace(f'"{name[0]}"', json.dumps(beside, ensure_ascii=False)), self.files[name[0]]
+            text, files[beside] = (
+                text.replace(f'"{name[0]}"', json.dumps(beside, ensure_ascii=False)),
+                self.files[name[0]],
+            )
         case = replace(self.case, text=layout.plain(text), files=files, target=None, level="kernel")
         return Kernel(case, record["generated"], "grid" in record)
 

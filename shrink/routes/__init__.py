@@ -24,6 +24,6 @@ _BY_CONTENT = {
 
 def route_for(case: Case) -> Route:
     by_suffix = (name for name, suffixes in _BY_SUFFIX.items() if case.suffix.lower() in suffixes)
-    by_content = (name for name, pattern in _BY_CONTENT.items() if re.search(pattern, case.text[:1 << 16], re.M))
+    by_content = (name for name, pattern in _BY_CONTENT.items() if re.search(pattern, case.text[: 1 << 16], re.M))
     route: Route = importlib.import_module(f"shrink.routes.{next(by_suffix, None) or next(by_content, 'text')}").ROUTE
     return route

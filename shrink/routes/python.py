@@ -44,7 +44,10 @@ def prepare(case: Case, options: Options) -> Case:
 
 def reduce(session: Session) -> None:
     if problem := _syntax_error(session.current.text):
-        if session.failure.message.startswith(("SyntaxError", "IndentationError", "TabError")) and not session.options.signature:
+        if (
+            session.failure.message.startswith(("SyntaxError", "IndentationError", "TabError"))
+            and not session.options.signature
+        ):
             raise InputError(f"{session.current.name} is not valid Python: {problem}")
         session.note(f"shrink cannot parse this file ({problem}), so it reduces it as plain text.")
         session.search(TEXT)
@@ -135,14 +138,20 @@ class _Descent:
             self.session.note(f"{whose}: {fault}.")
         if self.session.failure.kind == "mismatch":
             return sound
-        does_not_parse = not kernel.launches and self.session.failure.kind == "exception" and not self.session.failure.internal
+        does_not_parse = (
+            not kernel.launches and self.session.failure.kind == "exception" and not self.session.failure.internal
+        )
         suspect = fault or does_not_parse or (self.session.failure.kind == "device assert" and not sound)
         self.inductors_fault = bool(from_graph and kernel.generated and suspect)
         return not self.inductors_fault
 
     def _tidy(self) -> None:
         case = self.session.current
-        forms = [layout.plain(unquoted(case.text)), layout.plain(case.text), layout.plain(case.text, keep_comments=True)]
+        forms = [
+            layout.plain(unquoted(case.text)),
+            layout.plain(case.text),
+            layout.plain(case.text, keep_comments=True),
+        ]
         for text in dict.fromkeys(forms):
             if text == case.text or self.session.adopt(case.with_text(text)):
                 return
@@ -167,7 +176,9 @@ class _Descent:
             return {}
         probes = ("eager", "values") if "torch.compile" in case.text else ("values",)
         log = self.session.run(Job(case, probes=probes, collect=("values",))).files.get("values", b"")
-        seen = [(on_line[line], text) for line, text in map(json.loads, log.split(b"\n")[:-1]) if text and line in on_line]
+        seen = [
+            (on_line[line], text) for line, text in map(json.loads, log.split(b"\n")[:-1]) if text and line in on_line
+        ]
         return {f"value {getattr(program.function(it), 'name', '')} {program.code(it)}": text for it, text in seen}
 
     def _save_other_levels(self) -> None:
@@ -178,7 +189,9 @@ class _Descent:
                     readable = kernel.case.with_text(layout.readable(kernel.case.text))
                     session.save_beside(".kernel.py", readable, "the kernel that Inductor generates for it")
                     break
-        elif session.current.level == "kernel" and session.options.reaches("ir") and "ASTSource" in session.current.text:
+        elif (
+            session.current.level == "kernel" and session.options.reaches("ir") and "ASTSource" in session.current.text
+        ):
             from shrink.lowerings.ir import reduce_ir
 
             if ir := Recording(session).ir():
@@ -192,7 +205,9 @@ class _Descent:
             else:
                 session.note(f"No control was available: {controls.reason}")
         if session.failure.kind == "mismatch" and not session.predicate.checks:
-            session.note("With no control, only edits that leave the mismatch as it is were kept. Give --control to go further.")
+            session.note(
+                "With no control, only edits that leave the mismatch as it is were kept. Give --control to go further."
+            )
         if session.current.target:
             session.note(f"The result still needs a GPU, or: shrink --check --target {session.current.target}")
 

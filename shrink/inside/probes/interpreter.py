@@ -80,7 +80,9 @@ class _Memory:
             if (used % width).any():
                 refuse(f"{verb} at an address that is not a multiple of {width}")
             if self.races and verb != "updates":
-                self._check_races(storage, used, None if stored is None else np.broadcast_to(stored.data, lanes.shape)[lanes])
+                self._check_races(
+                    storage, used, None if stored is None else np.broadcast_to(stored.data, lanes.shape)[lanes]
+                )
             real[lanes] = used + storage.address
         return self.handle(real, pointers.dtype)
 

@@ -37,12 +37,16 @@ class _Recorder:
             yield
 
     @contextlib.contextmanager
-    def launching(self, kernel: Any, arguments: dict[str, Any], grid: Any, options: dict[str, Any], generated: bool) -> Iterator[None]:
+    def launching(
+        self, kernel: Any, arguments: dict[str, Any], grid: Any, options: dict[str, Any], generated: bool
+    ) -> Iterator[None]:
         _wait_for_gpu()
         self.launches += 1
         prefix = f"kernel-{self.launches % _LAUNCHES_KEPT}"
         known = {"number": self.launches, "generated": generated}
-        with self._recorded(f"{prefix}.json", lambda: {**known, **_launch(kernel, arguments, grid, options, f"{prefix}-")}):
+        with self._recorded(
+            f"{prefix}.json", lambda: {**known, **_launch(kernel, arguments, grid, options, f"{prefix}-")}
+        ):
             yield
             _wait_for_gpu()
 

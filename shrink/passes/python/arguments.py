@@ -44,7 +44,9 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(f"{name} from 0", view.drop_item(call.args[0]))
     for decorator in (it for function in view.functions for it in function.decorator_list):
         if isinstance(decorator, ast.Call) and not decorator.args:
-            yield view.edit(f"bare {view.place(decorator)} {view.gist(decorator)}", view.put(decorator, view.code(decorator.func)))
+            yield view.edit(
+                f"bare {view.place(decorator)} {view.gist(decorator)}", view.put(decorator, view.code(decorator.func))
+            )
 
 
 def drop_items(view: PythonView) -> Iterator[Edit]:
@@ -74,7 +76,9 @@ def drop_results(view: PythonView) -> Iterator[Edit]:
         tuples = [returned, *(it for it in targets if isinstance(it, ast.Tuple) and len(it.elts) == len(returned.elts))]
         for index, item in enumerate(returned.elts if len(tuples) > 1 else ()):
             if not any(getattr(view.names.bindings.get(it.elts[index]), "uses", True) for it in tuples[1:]):
-                yield view.edit(f"{function.name} without {view.gist(item)}", *(_without(view, it, index) for it in tuples))
+                yield view.edit(
+                    f"{function.name} without {view.gist(item)}", *(_without(view, it, index) for it in tuples)
+                )
 
 
 def drop_dimensions(view: PythonView) -> Iterator[Edit]:

@@ -72,7 +72,9 @@ def remove_parameters(program: Program, function: Function | ast.Lambda, gone: C
     described: list[ast.AST] = list(getattr(function, "decorator_list", ()))
     for site in known:
         if site.compiles:
-            described += [_literal(program, it) for it in [*site.call.args[1:], *(it.value for it in site.call.keywords)]]
+            described += [
+                _literal(program, it) for it in [*site.call.args[1:], *(it.value for it in site.call.keywords)]
+            ]
             continue
         for name, value in site.arguments.items():
             if name in gone:

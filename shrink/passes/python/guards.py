@@ -125,7 +125,9 @@ def _reports(program: Program, message: str) -> Iterator[str]:
 
 def _shape(condition: ast.expr) -> str:
     """A comparison's two sides may be reduced. Any other condition stays as it is."""
-    compared = [node for node in ast.walk(condition) if isinstance(node, ast.Call) and COMPARISONS.fullmatch(callee(node))]
+    compared = [
+        node for node in ast.walk(condition) if isinstance(node, ast.Call) and COMPARISONS.fullmatch(callee(node))
+    ]
     text = ast.dump(condition)
     for side in (side for call in compared for side in call.args[:2]):
         text = text.replace(ast.dump(side), "_")

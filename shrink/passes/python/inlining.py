@@ -59,7 +59,9 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
             continue
         inner = [node for statement in function.body for node in ast.walk(statement)]
         leaves_early = any(isinstance(node, ast.Return) and node is not function.body[-1] for node in inner)
-        if leaves_early or any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal) for node in inner):
+        if leaves_early or any(
+            isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal) for node in inner
+        ):
             continue
         uses = view.names.bindings[function].uses
         direct = [
@@ -139,14 +141,23 @@ def _means_the_same(view: PythonView, value: ast.expr, use: ast.Name) -> bool:
     """Whether the value could be computed where it is used."""
     around = set(view.ancestors(value))
     entered = [it for it in view.ancestors(use) if it not in around]
-    loops = [it for it in entered if isinstance(it, ast.For | ast.While) and use not in ast.walk(getattr(it, "iter", it.body[0]))]
+    loops = [
+        it
+        for it in entered
+        if isinstance(it, ast.For | ast.While) and use not in ast.walk(getattr(it, "iter", it.body[0]))
+    ]
     repeated = any(isinstance(it, Function | ast.Lambda) for it in entered)
     if repeated and not (is_literal(value) or dotted(value) or isinstance(value, ast.Dict | ast.List | ast.Tuple)):
         return False
-    start, end = view.span(value).end, max([view.lines_of(view.statement(use)).start, *(view.span(it).end for it in loops)])
+    start, end = (
+        view.span(value).end,
+        max([view.lines_of(view.statement(use)).start, *(view.span(it).end for it in loops)]),
+    )
     read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
     for other in view.names.bindings.values():
-        if other.name in read and (other.scope in entered or (other.scope in around and start < view.span(other.node).start < end)):
+        if other.name in read and (
+            other.scope in entered or (other.scope in around and start < view.span(other.node).start < end)
+        ):
             return False
     return True
 

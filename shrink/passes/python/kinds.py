@@ -78,7 +78,13 @@ class Kinds:
             too_wide = first.rank == 0 and any(it.rank for it in others)
             not_a_mask = any(it.role in (INDEX, DATA) for it in kinds[1 + (name == "store") :][:1])
             missing = name == "store" and len(kinds) + len(call.keywords) < 2
-            return first.role in (INDEX, MASK) or too_wide or not_a_mask or missing or POINTER in [it.role for it in others]
+            return (
+                first.role in (INDEX, MASK)
+                or too_wide
+                or not_a_mask
+                or missing
+                or POINTER in [it.role for it in others]
+            )
         if name == "dot":
             return len(kinds) < 2 or any(it.rank in (0, 1) or it.role in (POINTER, MASK) for it in kinds[:3])
         if name in _REDUCTIONS and first.rank is not None:
@@ -109,7 +115,9 @@ class Kinds:
                 roles: dict[type, str] = {bool: MASK, int: INDEX, float: DATA}
                 return Kind(roles[type(node.value)], 0) if type(node.value) in roles else Kind(OTHER)
             case ast.Name():
-                reaching = sorted(self.program.names.reaching.get(node, ()), key=lambda it: getattr(it.node, "lineno", 0))
+                reaching = sorted(
+                    self.program.names.reaching.get(node, ()), key=lambda it: getattr(it.node, "lineno", 0)
+                )
                 kinds = [self.of_binding(binding) for binding in reaching] or [Kind()]
                 return kinds[0] if all(it.rank in (None, kinds[0].rank) for it in kinds) else Kind(kinds[0].role)
             case ast.UnaryOp():
@@ -139,7 +147,10 @@ class Kinds:
             return Kind(None, first.rank if first.role == POINTER else None)
         if name in _SHAPED and len(arguments) > _SHAPED[name]:
             shape = arguments[_SHAPED[name]]
-            return Kind(first.role if _SHAPED[name] else None, len(shape.elts) if isinstance(shape, ast.List | ast.Tuple) else None)
+            return Kind(
+                first.role if _SHAPED[name] else None,
+                len(shape.elts) if isinstance(shape, ast.List | ast.Tuple) else None,
+            )
         if name in _REDUCTIONS and not call.keywords and first.rank:
             return Kind(first.role, first.rank - 1 if len(arguments) > 1 else 0)
         if name == "dot":

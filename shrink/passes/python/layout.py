@@ -24,7 +24,9 @@ class _Plain(cst.CSTTransformer):
     def _keeps(self, comment: cst.Comment | None) -> bool:
         return comment is not None and (self.keep_comments or "shrink: keep" in comment.value)
 
-    def leave_EmptyLine(self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine) -> cst.EmptyLine | cst.RemovalSentinel:
+    def leave_EmptyLine(
+        self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine
+    ) -> cst.EmptyLine | cst.RemovalSentinel:
         return updated_node if self._keeps(updated_node.comment) else cst.RemoveFromParent()
 
     def leave_TrailingWhitespace(
@@ -37,7 +39,9 @@ class _Plain(cst.CSTTransformer):
     ) -> cst.BaseParenthesizableWhitespace:
         return updated_node if updated_node.first_line.comment or updated_node.empty_lines else _SPACE
 
-    def leave_SimpleWhitespace(self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace) -> cst.SimpleWhitespace:
+    def leave_SimpleWhitespace(
+        self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace
+    ) -> cst.SimpleWhitespace:
         return _SPACE if "\n" in updated_node.value else updated_node
 
     def leave_SimpleStatementLine(
@@ -60,7 +64,9 @@ class _Plain(cst.CSTTransformer):
         closes = isinstance(node, cst.RightParen | cst.RightSquareBracket | cst.RightCurlyBrace)
         gaps = ["whitespace_after"] if opens else ["whitespace_before"] if closes else _INNER_GAPS.get(type(node), [])
         if isinstance(node, cst.CSTNode):
-            node = node.with_changes(**{gap: _NOTHING for gap in gaps if isinstance(getattr(node, gap), cst.SimpleWhitespace)})
+            node = node.with_changes(
+                **{gap: _NOTHING for gap in gaps if isinstance(getattr(node, gap), cst.SimpleWhitespace)}
+            )
         return node
 
 
@@ -99,7 +105,10 @@ def _without_needless_parentheses(text: str) -> str:
                 start, end = start + 1, end - 1
         if (start, end) != outer and source.put(node, text[start:end]).text == text[start:end]:
             glued = text[outer.start - 1 : outer.start].isalnum()
-            found += [Replacement(outer.start, start, " " * glued), Replacement(end, outer.end, " " * text[outer.end :][:1].isalnum())]
+            found += [
+                Replacement(outer.start, start, " " * glued),
+                Replacement(end, outer.end, " " * text[outer.end :][:1].isalnum()),
+            ]
     result = splice(text, found)
     try:
         return result if ast.dump(Source(result).tree) == ast.dump(source.tree) else text

@@ -47,7 +47,10 @@ class Liveness:
         while stack:
             if (node := stack.pop()) not in self.live:
                 self.live.add(node)
-                stack += [*self._needs[node], *([program.statement(parent)] if self._is_nested(parent := program.parents.get(node)) else [])]
+                stack += [
+                    *self._needs[node],
+                    *([program.statement(parent)] if self._is_nested(parent := program.parents.get(node)) else []),
+                ]
 
     def dead(self) -> list[ast.AST]:
         """The outermost dead statements, and the dead names of live imports."""
@@ -63,7 +66,15 @@ class Liveness:
         """The dead that no other dead code uses. All the rest goes when they do."""
         used = {need for user, needs in self._needs.items() for need in needs if need is not user}
         units = (node for node in self._units() if node not in self.live and node not in used)
-        kinds = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.alias, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+        kinds = (
+            ast.Assign,
+            ast.AugAssign,
+            ast.AnnAssign,
+            ast.alias,
+            ast.ClassDef,
+            ast.FunctionDef,
+            ast.AsyncFunctionDef,
+        )
         return [node for node in units if isinstance(node, kinds)]
 
     def removal(self, node: ast.AST) -> Replacement:
@@ -132,7 +143,9 @@ class Liveness:
                 return not all(isinstance(target, ast.Name) for target in node.targets)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 names = [dotted(getattr(it, "func", it)) for it in node.decorator_list]
-                registers = any(it.rpartition(".")[2] not in _PLAIN_DECORATORS and "heuristics" not in it for it in names)
+                registers = any(
+                    it.rpartition(".")[2] not in _PLAIN_DECORATORS and "heuristics" not in it for it in names
+                )
                 hook = node.name in _HOOKS or node.name.startswith("__") if member else False
                 return registers or hook or node.name.lower().startswith("test") or node.name in program.strings
             case ast.If() | ast.For() | ast.With():

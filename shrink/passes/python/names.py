@@ -38,7 +38,9 @@ class Names:
         self.bindings: dict[ast.AST, Binding] = {}
         self.reaching: dict[ast.Name, frozenset[Binding]] = {}
         self.unbound: set[str] = set()
-        self.shared = {name for node in source.statements if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+        self.shared = {
+            name for node in source.statements if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names
+        }
         """Names that several scopes assign to. Their order is not followed."""
         self._analyse(source.tree, None)
         for use, bindings in self.reaching.items():

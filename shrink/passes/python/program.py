@@ -86,4 +86,8 @@ class Program(Source):
 
 
 def _is_jit(decorator: ast.expr) -> bool:
-    return dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) in ("triton.jit", "gluon.jit", "jit")
+    return dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) in (
+        "triton.jit",
+        "gluon.jit",
+        "jit",
+    )

@@ -82,7 +82,9 @@ class Source:
         while (layers[-1].start and self.text[layers[-1].start - 1] + self.text[layers[-1].end :][:1]) == "()":
             layers.append(Span(layers[-1].start - 1, layers[-1].end + 1))
         parent = self.parents.get(node)
-        is_argument = isinstance(parent, ast.Call) and node is not parent.func and layers[-1].end == self.span(parent).end
+        is_argument = (
+            isinstance(parent, ast.Call) and node is not parent.func and layers[-1].end == self.span(parent).end
+        )
         is_base = isinstance(parent, ast.ClassDef) and node in parent.bases
         return layers[-2] if (is_argument or is_base) and len(layers) > 1 else layers[-1]
 
@@ -91,7 +93,9 @@ class Source:
 
     def rewritten(self, span: Span, replacements: Iterable[Replacement]) -> str:
         inside = (it for it in replacements if span.start <= it.start and it.end <= span.end)
-        return splice(self.text[slice(*span)], [Replacement(a - span.start, b - span.start, new) for a, b, new in inside])
+        return splice(
+            self.text[slice(*span)], [Replacement(a - span.start, b - span.start, new) for a, b, new in inside]
+        )
 
     def put(self, place: ast.expr, text: str) -> Replacement:
         """An expression in another's place, in parentheses only if it needs them there."""

@@ -28,12 +28,16 @@ def plain_inputs(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(f"{view.place(call)}: {maker}", Replacement(*view.span(call.func), f"torch.{maker}"))
         elif dotted(call.func) in ("torch.randint", "torch.tensor", "torch.empty_strided") and call.args:
             shape = call.args[0] if callee(call) == "empty_strided" else call.args[-1]
-            size = str(len(shape.elts)) if callee(call) == "tensor" and isinstance(shape, ast.List) else view.code(shape)
+            size = (
+                str(len(shape.elts)) if callee(call) == "tensor" and isinstance(shape, ast.List) else view.code(shape)
+            )
             rest = "".join(f", {view.code(it)}" for it in call.keywords)
             if callee(call) == "empty_strided":
                 yield view.edit(f"{view.place(call)}: contiguous", view.put(call, f"torch.empty({size}{rest})"))
             elif size.isdigit() or (isinstance(shape, ast.List | ast.Tuple) and len(shape.elts) == 1):
-                yield view.edit(f"{view.place(call)}: arange", view.put(call, f"torch.arange({size.strip('()[], ')}{rest})"))
+                yield view.edit(
+                    f"{view.place(call)}: arange", view.put(call, f"torch.arange({size.strip('()[], ')}{rest})")
+                )
 
 
 def shorten_spelling(view: PythonView) -> Iterator[Edit]:
@@ -42,13 +46,25 @@ def shorten_spelling(view: PythonView) -> Iterator[Edit]:
         if in_kernel:
             if call.keywords and _POSITIONS.get((callee(call), call.keywords[0].arg or "")) == len(call.args):
                 keyword = call.keywords[0]
-                yield view.edit(f"{name} by position", Replacement(*view.span(keyword), view.code(keyword.value)), equivalent=True)
+                yield view.edit(
+                    f"{name} by position", Replacement(*view.span(keyword), view.code(keyword.value)), equivalent=True
+                )
             if dotted(call.func) == "tl.range" and not call.keywords:
                 yield view.edit(f"{name} plain", view.put(call.func, "range"), equivalent=True)
-        elif dotted(call.func).startswith("torch.") and callee(call) in (*_MAKERS, "arange", "tensor", "eye", "randint"):
+        elif dotted(call.func).startswith("torch.") and callee(call) in (
+            *_MAKERS,
+            "arange",
+            "tensor",
+            "eye",
+            "randint",
+        ):
             yield from _shorten_maker(view, call, name)
     for node in view.all(ast.Assign):
-        if isinstance(node.value, ast.BinOp) and view.in_kernel(node) and view.code(node.value.left) == view.code(node.targets[0]):
+        if (
+            isinstance(node.value, ast.BinOp)
+            and view.in_kernel(node)
+            and view.code(node.value.left) == view.code(node.targets[0])
+        ):
             operator = view.text[view.outer(node.value.left).end : view.outer(node.value.right).start].strip()
             line = f"{view.code(node.targets[0])} {operator}= {view.code(node.value.right)}\n"
             yield view.edit(f"{view.place(node)} in place", view.instead(node, line), equivalent=True)
@@ -65,7 +81,9 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
                 yield view.edit(f"{name} .{method}", *moved, equivalent=not callee(call).startswith("rand"))
     if callee(call) in _MAKERS and len(call.args) == 1 and isinstance(shape := call.args[0], ast.List | ast.Tuple):
         if shape.elts:
-            yield view.edit(f"{name} flat", Replacement(*view.span(shape), ", ".join(map(view.code, shape.elts))), equivalent=True)
+            yield view.edit(
+                f"{name} flat", Replacement(*view.span(shape), ", ".join(map(view.code, shape.elts))), equivalent=True
+            )
 
 
 def _qualify_imports(view: PythonView) -> Iterator[Edit]:

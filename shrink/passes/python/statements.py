@@ -95,14 +95,18 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
                 yield Edit.delete(f"undecorate {name} {view.gist(decorator)}", line)
         match node:
             case ast.FunctionDef() if node not in view.kernels:
-                spans = [Span(view.span(it).start + len(it.arg), view.span(it).end) for it in node.args.args if it.annotation]
+                spans = [
+                    Span(view.span(it).start + len(it.arg), view.span(it).end) for it in node.args.args if it.annotation
+                ]
                 if node.returns:
                     start, end = view.span(node.returns)
                     spans.append(Span(view.text.rfind(")", 0, start) + 1, end))
                 if spans:
                     yield Edit(f"annotations {name}", tuple(Replacement(*it, "") for it in spans), equivalent=True)
             case ast.AnnAssign(value=ast.expr() as value) if not isinstance(view.parents[node], ast.ClassDef):
-                yield view.edit(f"annotation {name}", view.instead(node, f"{view.code(node.target)} = {view.code(value)}\n"))
+                yield view.edit(
+                    f"annotation {name}", view.instead(node, f"{view.code(node.target)} = {view.code(value)}\n")
+                )
             case ast.AugAssign(target=ast.Name(id=target)):
                 yield view.edit(f"assign {name}", view.instead(node, f"{target} = {view.code(node.value)}\n"))
             case ast.Return(value=ast.Call() as value) if not _result_is_used(view, node):
@@ -110,7 +114,11 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
             case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values) | ast.List(elts=values)):
                 if len(targets) == len(values):
                     pairs = [(view.code(a), view.code(b)) for a, b in zip(targets, values, strict=True)]
-                    swaps = any(re.search(rf"\b{re.escape(a)}\b", b) for i, (a, _) in enumerate(pairs) for _, b in pairs[i + 1 :])
+                    swaps = any(
+                        re.search(rf"\b{re.escape(a)}\b", b)
+                        for i, (a, _) in enumerate(pairs)
+                        for _, b in pairs[i + 1 :]
+                    )
                     lines = "".join(f"{a} = {b}\n" for a, b in pairs if a != b)
                     yield view.edit(f"split {name}", view.instead(node, lines), equivalent=not swaps)
         if isinstance(node, ast.Assign) and (made := _targets(node)):
@@ -131,7 +139,9 @@ def delete_text_lines(view: PythonView) -> Iterator[Edit]:
         if isinstance(node.value, str) and node.end_lineno != node.lineno:
             start, end = view.span(node)
             inside = Span(view.text.find("\n", start) + 1, view.text.rfind("\n", 0, end) + 1)
-            blocks = re.compile(r"^(?=(([ \t]*)\S.*\n\2\{\n(?:\2[ \t].*\n|\n)*\2\}\n))", re.M).finditer(view.text, *inside)
+            blocks = re.compile(r"^(?=(([ \t]*)\S.*\n\2\{\n(?:\2[ \t].*\n|\n)*\2\}\n))", re.M).finditer(
+                view.text, *inside
+            )
             lines = re.compile(r"(.*\n)").finditer(view.text, *inside)
             for found in [*blocks, *reversed(list(lines))]:
                 yield Edit.delete(f"line {found[1][:80]}", Span(*found.span(1)))
@@ -167,7 +177,11 @@ def _targets(statement: ast.stmt) -> list[ast.Name]:
 
 def _read(statement: ast.stmt) -> set[str]:
     reads_target = isinstance(statement, ast.AugAssign)
-    return {it.id for it in ast.walk(statement) if isinstance(it, ast.Name) and (reads_target or isinstance(it.ctx, ast.Load))}
+    return {
+        it.id
+        for it in ast.walk(statement)
+        if isinstance(it, ast.Name) and (reads_target or isinstance(it.ctx, ast.Load))
+    }
 
 
 def _first_words(view: PythonView, statement: ast.stmt) -> str:

@@ -67,7 +67,9 @@ def _needless_passes(source: Source) -> Iterator[Replacement]:
                 yield Replacement(header, source.lines_of(block[-1]).end, "")
                 continue
             passes.pop()
-        yield from (Replacement(*source.lines_of(it), "") for it in passes if source.lines[it.lineno - 1].strip() == "pass")
+        yield from (
+            Replacement(*source.lines_of(it), "") for it in passes if source.lines[it.lineno - 1].strip() == "pass"
+        )
 
 
 def _last_commas(source: Source) -> Iterator[Replacement]:

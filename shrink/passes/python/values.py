@@ -34,11 +34,20 @@ def bypass_operations(view: PythonView) -> Iterator[Edit]:
 def use_constants(view: PythonView) -> Iterator[Edit]:
     """1, which is a size, a step, a factor and true, or else 0, which is an index."""
     for node in view.values:
-        if not _is_operation(view, node) or is_literal(node) or isinstance(view.parents[node], ast.Subscript | ast.Attribute) and view.parents[node].value is node:  # type: ignore[attr-defined]
+        if (
+            not _is_operation(view, node)
+            or is_literal(node)
+            or isinstance(view.parents[node], ast.Subscript | ast.Attribute)
+            and view.parents[node].value is node
+        ):  # type: ignore[attr-defined]
             continue
         if view.in_kernel(node):
             kind = view.kinds.of(node)
-            if kind.role in (kinds.POINTER, kinds.OTHER, kinds.MASK) or callee(node).endswith("range") and kind.role is None:
+            if (
+                kind.role in (kinds.POINTER, kinds.OTHER, kinds.MASK)
+                or callee(node).endswith("range")
+                and kind.role is None
+            ):
                 continue
             constant = "0" if kind.role == kinds.INDEX and not _is_size(view, node) else "1"
         elif _is_number(view, node):
@@ -52,7 +61,11 @@ def use_fresh_inputs(view: PythonView) -> Iterator[Edit]:
     """What a probe has seen a variable hold: the same number, or a new tensor of the same shape and type."""
     for binding in reversed(view.names.bindings.values()):
         value = view.names.assigned(binding)
-        seen = view.case.facts.get(f"value {getattr(binding.scope, 'name', '')} {view.code(view.statement(binding.node))}") if value else None
+        seen = (
+            view.case.facts.get(f"value {getattr(binding.scope, 'name', '')} {view.code(view.statement(binding.node))}")
+            if value
+            else None
+        )
         if value and seen and seen != view.code(value) and binding.uses:
             yield view.edit(f"input {view.place(value)}", view.put(value, seen), equivalent="torch." not in seen)
 
@@ -123,7 +136,9 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
     found = [
         it
         for it in found
-        if not (is_literal(it) or view.names.is_import(it) or isinstance(it, ast.Starred | ast.List | ast.Tuple | ast.Dict))
+        if not (
+            is_literal(it) or view.names.is_import(it) or isinstance(it, ast.Starred | ast.List | ast.Tuple | ast.Dict)
+        )
         and not dotted(it).endswith((".dtype", ".device", ".shape", ".element_ty"))
     ]
     if in_kernel:
@@ -158,5 +173,8 @@ def _are_alike(view: PythonView, one: Binding, other: Binding) -> bool:
     if isinstance(one.node, ast.arg):
         return isinstance(one.scope, Function) and calls.sites(view, one.scope) is not None
     values = [view.names.assigned(it) for it in (one, other)]
-    makers = [isinstance(it, ast.Call) and view.code(it).startswith("torch.") and "compile" not in view.code(it) for it in values]
+    makers = [
+        isinstance(it, ast.Call) and view.code(it).startswith("torch.") and "compile" not in view.code(it)
+        for it in values
+    ]
     return all(makers)

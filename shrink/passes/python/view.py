@@ -64,7 +64,9 @@ class PythonView(Program):
     def candidates(self, edit: Edit) -> Iterator[Case]:
         if not edit.equivalent and self._touches_frozen(edit):
             return
-        forms = [False] if edit.name.startswith(UNSWEPT) else [True, False] if edit.name.startswith(_BOTH_WAYS) else [True]
+        forms = (
+            [False] if edit.name.startswith(UNSWEPT) else [True, False] if edit.name.startswith(_BOTH_WAYS) else [True]
+        )
         previous = None
         for swept in forms:
             try:
@@ -105,8 +107,10 @@ class PythonView(Program):
             f"{kernel.name}.{parameter.arg}"
             for kernel in self.kernels
             for parameter in kernel.args.args
-            if "ptr" not in parameter.arg and any(
-                isinstance(getattr(self.parents[use], "op", None), ast.Mult) for use in self.names.bindings[parameter].uses
+            if "ptr" not in parameter.arg
+            and any(
+                isinstance(getattr(self.parents[use], "op", None), ast.Mult)
+                for use in self.names.bindings[parameter].uses
             )
         }
 
