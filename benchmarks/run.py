@@ -25,9 +25,8 @@ def reduce_case(case: Example, folder: Path, arguments: argparse.Namespace) -> d
     command += ["--jobs", str(arguments.jobs)] if arguments.jobs else []
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with (folder / "progress.log").open("w") as log:
-        done = subprocess.run(
-            command, cwd=folder, env=case.environment(arguments.python), stdout=subprocess.PIPE, stderr=log
-        )
+        environment = {**case.environment(arguments.python), "SHRINK_LOG": "edits.log"}
+        done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     row = {"case": case.name, "reference": case.reference_tokens, **json.loads(done.stdout or '{"error": "crashed"}')}
     if "error" not in row:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from collections import deque
@@ -15,6 +16,7 @@ from shrink.runners.job import Cancelled, Job, Outcome, Runner
 _FIRST_TIMEOUT = 600.0
 # Generous, since a loaded machine must not turn a good candidate into a timeout.
 _SLOWDOWN, _SLACK_SECONDS = 6, 10
+_log = logging.getLogger(__name__)
 
 
 class OutOfTime(Exception):
@@ -93,6 +95,7 @@ class Bench:
             self.check_time()
             self._running.add(cancel)
             self.runs += 1
+        asked = time.monotonic()
         try:
             outcome = self.runner.run(replace(job, cold=True) if self.cold and not job.probes else job, cancel)
         except Cancelled:
@@ -103,6 +106,9 @@ class Bench:
                 self._running.discard(cancel)
         with self._lock:
             self.runs += outcome.attempts - 1
+        process = "reused" if outcome.reused else "forked" if outcome.warm else "cold"
+        times = (outcome.seconds, time.monotonic() - asked - outcome.seconds)
+        _log.debug("run: %s, status %d, %.2f s and %.2f s waiting %s", process, outcome.status, *times, " ".join(job.probes))
         self.on_run()
         return outcome
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import logging
+import os
 import re
 import signal
 import sys
@@ -108,6 +110,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = sys.argv[1:]
     try:
+        _log_to(os.environ.pop("SHRINK_LOG", ""))
         if arguments[:1] == ["batch"]:
             from shrink.batch.command import main as batch_command
 
@@ -122,6 +125,16 @@ def main() -> None:
         _fail(str(error), error.exit_status)
     except (KeyboardInterrupt, click.Abort):
         _fail("interrupted. The best so far is saved: add --resume to go on.", _INTERRUPTED)
+
+
+def _log_to(file: str) -> None:
+    if not file:
+        return
+    try:
+        logging.basicConfig(filename=file, filemode="w", format="%(relativeCreated)7d ms  %(message)s")
+    except OSError as error:
+        raise shrink.InputError(f"SHRINK_LOG={file}: {error.strerror}") from error
+    logging.getLogger("shrink").setLevel(logging.DEBUG)
 
 
 def _fail(message: str, status: int, observed: str | None = None, log: str = "") -> NoReturn:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -17,6 +18,7 @@ from shrink.runners.job import Cancelled
 
 # A sweep that gains less than this share has left too little for another.
 _WORTH_ANOTHER_SWEEP = 0.04
+_log = logging.getLogger(__name__)
 
 
 class Subject(Protocol):
@@ -108,6 +110,9 @@ class Search(Generic[View]):
         except Cancelled:
             self.agenda.withdrawn(attempt.chunk)
             return
+        chunk = attempt.chunk
+        sizes = (len(chunk.parts), attempt.base.tokens, candidate.tokens)
+        _log.debug("%s x%d, %d -> %d, %.90s: %.120s", chunk.label, *sizes, chunk.edit.name, verdict.reason or "HOLDS")
         if not verdict:
             self.agenda.failed(attempt.chunk, ran=True)
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -18,6 +19,7 @@ from shrink.search import Search
 # The current case is run again this often, and takes at most a twentieth of the time.
 _CONFIRM_SECONDS, _CONFIRM_RUNS = 5.0, 20
 _HISTORY_CHARACTERS = 1 << 25
+_log = logging.getLogger(__name__)
 
 
 class Listener(Protocol):
@@ -81,6 +83,7 @@ class Session:
     def adopt(self, case: Case) -> bool:
         """Makes the case current if it holds, even when it is larger."""
         verdict = self.judge(case)
+        _log.debug("as a %s of %d tokens: %.200s", case.level, case.tokens, verdict.reason or "HOLDS")
         if verdict:
             self.accept(case, verdict)
         return self.current is case
