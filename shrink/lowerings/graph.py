@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ _REDUCED_TOKENS = 400
 _MOST_RESPELLED = 100
 
 
-def lower_to_graph(session: Session) -> bool:
+def lower_to_graph(session: Session, install_control: Callable[[], object]) -> bool:
     """Adopts the failing graph as a script of its own, and makes the large cuts. False if no graph fails alone."""
     case = session.current
     if "torch" not in case.text or not _COMPILES.search(case.text):
@@ -46,6 +46,7 @@ def lower_to_graph(session: Session) -> bool:
     graphs = Graphs(lambda graph: graph_case(graph, case))
     for graph in recording.forms(comparison):
         if session.adopt(graphs.case(graph)):
+            install_control()
             _reduce(session, graphs, graph)
             return True
     for reason in recording.unrecorded():

@@ -89,7 +89,7 @@ class _Descent:
             if self.can_probe:
                 self.controls.install()
             if self.can_lower and options.reaches("graph"):
-                lower_to_graph(session)
+                lower_to_graph(session, self.controls.install)
             self._tidy()
         self._search()
         if session.current.level != "kernel" and not self.inductors_fault and self._lower_to_kernel():
