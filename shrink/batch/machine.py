@@ -201,7 +201,7 @@ class _Item:
         said = _text(answer.get("error")) or ended.stderr.strip().rpartition("\n")[2][:500]
         log = _text(answer.get("log"), 1 << 20)[-2000:]
         if ended.limit:
-            return Row("error", f"it was stopped at {ended.limit}")
+            return Row("error", f"it was stopped at {ended.limit}", log=ended.stderr[-2000:])
         if ended.status == 2 and "not on the PATH" in said:
             return Row("needs-tool", said.partition(". Install")[0])
         if ended.status == 2 and answer and attempt.run is None and attempt.file.suffix != ".py":

@@ -99,6 +99,15 @@ def _bubblewrap() -> tuple[str, str]:
     return os.path.abspath(program), subprocess.run([program, "--help"], capture_output=True, text=True).stdout
 
 
+@cache
+def _devices() -> list[str]:
+    if os.path.exists("/dev/nvidiactl") and not os.path.exists("/dev/nvidia-uvm"):
+        # The driver makes this device when CUDA first starts, which it cannot do from inside.
+        start_cuda = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"
+        subprocess.run([sys.executable, "-I", "-S", "-c", start_cuda], capture_output=True)
+    return _matches(_DEVICES)
+
+
 class Sandbox:
     """With `confined` false, commands run as they are, but still without the caller's variables."""
 
@@ -142,7 +151,7 @@ class Sandbox:
             arguments += ["--symlink", os.path.realpath(path), path] if is_alias else ["--ro-bind", path, path]
         for path in _matches(f"/etc/{name}" for name in _SETTINGS):
             arguments += [] if _within(path, self.readable) else ["--ro-bind-try", path, path]
-        for path in _matches(_DEVICES):
+        for path in _devices():
             arguments += ["--dev-bind", path, path]
         arguments += ["--bind", str(folder), FOLDER, "--chdir", FOLDER, "--remount-ro", "/dev", "--remount-ro", "/"]
         return [*arguments, "--", *command]
