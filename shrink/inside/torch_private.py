@@ -26,6 +26,9 @@ def inductor(f):
 
     return run"""
 
+HARNESS = r"\b(run_repro|compile_fx_inner|_dynamo\.optimize)\("
+"""Matches a script that compiles without `torch.compile`."""
+
 _CONFIGS = (
     "torch._dynamo.config",
     "torch._inductor.config",
@@ -166,6 +169,20 @@ def instead_of_repro(run: Callable[..., None]) -> None:
 
     _wrap("torch._dynamo.repro.after_aot", "run_repro", lambda _: harness("aot"))
     _wrap("torch._dynamo.repro.after_dynamo", "run_repro", lambda _: harness("dynamo"))
+
+
+def compile_nothing() -> None:
+    """Make the ways into Inductor and Dynamo that do not lead through `torch.compile` run eagerly."""
+
+    def boxed(module: Any, *_: Any, **__: Any) -> Any:
+        def run(inputs: Sequence[Any]) -> Any:
+            return module(*inputs)
+
+        vars(run)["_boxed_call"] = True
+        return run
+
+    _wrap("torch._inductor.compile_fx", "compile_fx_inner", lambda _: boxed)
+    _wrap("torch._dynamo", "optimize", lambda _: lambda *_, **__: lambda model: model)
 
 
 def as_accurate(eager: Any, compiled: Any, exact: Any, tolerance: float) -> bool:

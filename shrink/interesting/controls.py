@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from shrink.case import Case
+from shrink.inside.torch_private import HARNESS
 from shrink.interesting.predicate import Check
 from shrink.runners.job import Job
 
@@ -15,7 +16,11 @@ _NARROW_FLOATS = re.compile(r"\b(torch|tl)\.(bfloat16|float16|half)\b|\.(bfloat1
 
 
 def _eager(*probes: str) -> Check:
-    return Check("eager mode", lambda case: Job(case, probes=("eager", *probes)))
+    def job(case: Case) -> Job:
+        harness = ("eager_harness",) if re.search(HARNESS, case.text) else ()
+        return Job(case, probes=("eager", *harness, *probes))
+
+    return Check("eager mode", job)
 
 
 def _interpreted(name: str, *probes: str) -> Check:
@@ -43,7 +48,7 @@ def controls_for(case: Case, failure_kind: str) -> list[Check]:
     wrong_result = failure_kind == "mismatch"
     if failure_kind == "hang" or case.target:
         return []
-    if re.search(r"\btorch\.compile\b", case.text):
+    if re.search(r"\btorch\.compile\b|\.compile\((\)|\w+=)", case.text) or re.search(HARNESS, case.text):
         return [EAGER_DEFINED if wrong_result else EAGER]
     found = []
     launches = (

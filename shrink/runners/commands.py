@@ -30,7 +30,7 @@ _LIBRARIES = {
     "torch": r"\btorch\b",
     "triton": r"\btriton\b",
     "inductor": r"torch\.compile\b|\b_inductor\b|\b_dynamo\b",
-    "compile": r"torch\.compile\b|\b_dynamo\.repro\b",
+    "compile": r"torch\.compile\b|\b_dynamo\.repro\b|\bcompile_fx_inner\b",
 }
 
 
