@@ -9,6 +9,8 @@ import faulthandler
 import importlib
 import linecache
 import os
+import re
+import shlex
 import signal
 import socket
 import sys
@@ -34,7 +36,19 @@ def main(request: dict[str, Any], work: socket.socket) -> None:
     job = _next_job(work)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv("/bin/sh", ["sh", "-c", job["command"]])
+    _become(job["command"])
+
+
+def _become(command: str) -> None:
+    """A plain list of words, as a bug report's command is, runs with no shell."""
+    if re.fullmatch(r"""(?:[\w@%+=:,./ -]|'[^']*'|"'")+""", command):
+        words, environment = shlex.split(command), dict(os.environ)
+        while words and re.match(r"\w+=", words[0]):
+            environment.update([words.pop(0).partition("=")[::2]])
+        # The shell has the built-in commands, and the usual words for a missing program.
+        with contextlib.suppress(OSError, IndexError, ValueError):
+            os.execvpe(words[0], words, environment)
+    os.execv("/bin/sh", ["sh", "-c", command])
 
 
 def _next_job(work: socket.socket) -> dict[str, Any]:
