@@ -5,7 +5,6 @@ Edits are known by name, so what has been learnt about one outlasts the changes 
 - A pass offers its untried edits in chunks, which double when they hold and halve when they fail.
 - A chunk that fails is tried in halves. An edit that fails alone is rejected until the agenda is reopened.
 - On a ladder, the boldest edit goes first and the rest are bisected.
-- Edits that held on an older case are merged, and tried before anything else.
 """
 
 from __future__ import annotations
@@ -64,22 +63,20 @@ class _Queue(Generic[View]):
 @dataclass(frozen=True)
 class Chunk(Generic[View]):
     edit: Edit
-    parts: tuple[tuple[_Queue[View], str], ...]
+    queue: _Queue[View]
+    parts: tuple[str, ...]
     bolder: tuple[str, ...] = ()
     """For one rung of a ladder, the rungs that must fail if it does."""
-    merged: bool = False
 
     @property
     def label(self) -> str:
-        return self.parts[0][0].definition.name
+        return self.queue.definition.name
 
 
 class Agenda(Generic[View]):
     def __init__(self, passes: Sequence[Pass[View]], view: View) -> None:
         self.view = view
         self._queues = [_Queue(definition) for definition in passes]
-        self._winners: list[list[tuple[_Queue[View], str]]] = []
-        self._merging = False
 
     def look_at(self, view: View) -> None:
         self.view = view
@@ -93,75 +90,57 @@ class Agenda(Generic[View]):
             queue.size = 1
 
     def next(self) -> Chunk[View] | None:
-        while self._winners and not self._merging:
-            if chunk := self._chunk(self._winners.pop(), limit=0, merged=True):
-                self._merging = True
-                return chunk
         for queue in sorted(self._queues, key=lambda it: (it.definition.stage, -it.gain / (it.cost + 0.01))):
-            while queue.halves:
-                if chunk := self._chunk([(queue, name) for name in queue.halves.pop()], limit=0):
-                    return chunk
-            if untried := queue.untried(self.view):
+            chunk = None
+            while queue.halves and not chunk:
+                chunk = self._chunk(queue, queue.halves.pop(), limit=0)
+            if not chunk and (untried := queue.untried(self.view)):
                 queue.size = queue.size or max(1, math.ceil(len(untried) * queue.definition.share))
-                return self._chunk([(queue, edit.name) for edit in untried], queue.size)
+                chunk = self._chunk(queue, [edit.name for edit in untried], queue.size)
+            if chunk:
+                queue.running.update(chunk.parts)
+                return chunk
         return None
+
+    def again(self, chunk: Chunk[View]) -> Edit | None:
+        """What is left of a chunk of an older case, as an edit of the present one."""
+        rest = self._chunk(chunk.queue, chunk.parts, limit=0)
+        return rest.edit if rest else None
 
     def held(self, chunk: Chunk[View], gain: int) -> None:
         self._record(chunk, gain)
-        queue = chunk.parts[0][0]
-        if not chunk.merged and queue.definition.share and len(chunk.parts) >= (queue.size or 1):
-            queue.size = len(chunk.parts) * 2
+        if chunk.queue.definition.share and len(chunk.parts) >= (chunk.queue.size or 1):
+            chunk.queue.size = len(chunk.parts) * 2
 
     def failed(self, chunk: Chunk[View], *, ran: bool) -> None:
         self._record(chunk, 0 if ran else None)
-        queue, middle = chunk.parts[0][0], len(chunk.parts) // 2
-        if not middle:
-            queue.rejected.update([chunk.parts[0][1], *(chunk.bolder if ran else ())])
-        elif chunk.merged:
-            self._winners += [list(chunk.parts[middle:]), list(chunk.parts[:middle])]
+        queue, middle = chunk.queue, len(chunk.parts) // 2
+        if middle:
+            queue.halves += [list(chunk.parts[middle:]), list(chunk.parts[:middle])]
         else:
-            queue.halves += [[name for _, name in half] for half in (chunk.parts[middle:], chunk.parts[:middle])]
-        if ran and not chunk.merged:
+            queue.rejected.update([*chunk.parts, *(chunk.bolder if ran else ())])
+        if ran:
             queue.size = max(1, min(queue.size or 1, middle))
 
     def withdrawn(self, chunk: Chunk[View]) -> None:
         self._record(chunk, None)
 
-    def try_again(self, chunks: Iterable[Chunk[View]]) -> None:
-        """These held, but not on the present case."""
-        if not self._winners:
-            self._winners.append([])
-        self._winners[0] += [part for chunk in chunks for part in chunk.parts]
-        for queue, name in self._winners[0]:
-            queue.running.add(name)
+    def pardon(self, chunks: Iterable[Chunk[View]]) -> None:
+        """These failed through no fault of their own."""
+        for chunk in chunks:
+            chunk.queue.rejected.difference_update([*chunk.parts, *chunk.bolder])
 
-    def is_stale(self, chunk: Chunk[View]) -> bool:
-        return not any(name in queue.offers(self.view) for queue, name in chunk.parts)
-
-    def _chunk(self, parts: list[tuple[_Queue[View], str]], limit: int, merged: bool = False) -> Chunk[View] | None:
-        owners = {}
-        for queue, name in parts:
-            if merged:
-                queue.running.discard(name)
-            if edit := queue.offers(self.view).get(name):
-                owners[id(edit)] = (queue, edit)
-        joint, chosen = combine((edit for _, edit in owners.values()), limit)
+    def _chunk(self, queue: _Queue[View], names: Iterable[str], limit: int) -> Chunk[View] | None:
+        offers = queue.offers(self.view)
+        joint, chosen = combine((offers[name] for name in names if name in offers), limit)
         if not chosen:
             return None
-        taken = tuple((owners[id(edit)][0], edit.name) for edit in chosen)
-        for queue, name in taken:
-            queue.running.add(name)
-        ladder = [
-            it.name for it in taken[0][0].offers(self.view).values() if it.ladder and it.ladder == chosen[0].ladder
-        ]
+        ladder = [it.name for it in offers.values() if it.ladder == chosen[0].ladder] if chosen[0].ladder else []
         bolder = ladder[: ladder.index(chosen[0].name)] if ladder else []
-        return Chunk(chosen[0] if len(chosen) == 1 else joint, taken, tuple(bolder), merged)
+        return Chunk(chosen[0] if len(chosen) == 1 else joint, queue, tuple(it.name for it in chosen), tuple(bolder))
 
     def _record(self, chunk: Chunk[View], gain: int | None) -> None:
-        for queue, name in chunk.parts:
-            queue.running.discard(name)
-        if chunk.merged:
-            self._merging = False
-        elif gain is not None:
-            queue = chunk.parts[0][0]
+        queue = chunk.queue
+        queue.running.difference_update(chunk.parts)
+        if gain is not None:
             queue.gain, queue.cost = queue.gain * _DECAY + gain, queue.cost * _DECAY + 1

@@ -1,18 +1,21 @@
-"""The one search. It keeps every worker busy with candidates from the agenda, until none is left."""
+"""The one search. It keeps every worker busy with candidates from the agenda, until none is left.
+
+Edits that hold side by side are merged, and the search goes on from the merge at once, while it is being tested. Only
+a case that has itself held is ever accepted. When a merge does not hold, the search goes back to the accepted case.
+"""
 
 from __future__ import annotations
 
-import itertools
 import logging
 import threading
-from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import islice
 from typing import Generic, Protocol
 
 from shrink.agenda import Agenda, Chunk
 from shrink.case import Case
-from shrink.edits import Language, View
+from shrink.edits import Edit, Language, View
 from shrink.interesting.predicate import Verdict
 from shrink.runners.job import Cancelled
 
@@ -39,10 +42,12 @@ class Subject(Protocol):
 
 @dataclass
 class _Attempt(Generic[View]):
-    chunk: Chunk[View]
+    chunk: Chunk[View] | None
+    """None for the test of a merge."""
     base: Case
-    steps_before: int
     cancel: threading.Event
+    void: bool = False
+    """Whether it was built on a merge that did not hold, so that its failure says nothing."""
 
 
 class Search(Generic[View]):
@@ -50,9 +55,13 @@ class Search(Generic[View]):
         self.subject = subject
         self.language = language
         self.case = subject.current
+        """What new candidates are built on: the accepted case, or a merge that is ahead of it."""
         self.agenda = Agenda(language.passes, language.parse(self.case))
-        self.steps: list[Chunk[View]] = []
         self.attempts: dict[Future[tuple[Case, Verdict]], _Attempt[View]] = {}
+        self.merges: list[Case] = []
+        """Those since the last case that both held and was built on."""
+        self.doubtful: list[Chunk[View]] = []
+        """Chunks that failed on one of those merges."""
 
     def run(self, sweep: bool) -> None:
         with ThreadPoolExecutor(self.subject.slots) as pool:
@@ -71,55 +80,97 @@ class Search(Generic[View]):
 
     def _exhaust(self, pool: ThreadPoolExecutor) -> None:
         while True:
+            if self.merges and all(it.chunk for it in self.attempts.values()):
+                self._submit(pool, None, [self.case])
             while len(self.attempts) < self.subject.slots and (chunk := self.agenda.next()):
                 self._start(pool, chunk)
+                # Building candidates takes time, and an answer may already have made the next one pointless.
+                if any(future.done() for future in self.attempts):
+                    break
             if not self.attempts:
                 return
             done, _ = wait(self.attempts, return_when=FIRST_COMPLETED)
             for future in [it for it in self.attempts if it in done]:
                 self._finish(future, self.attempts.pop(future))
-            if self.subject.current is not self.case:
-                self.case = self.subject.current
-                self.agenda.look_at(self.language.parse(self.case))
-                for attempt in self.attempts.values():
-                    if self.agenda.is_stale(attempt.chunk):
-                        attempt.cancel.set()
 
     def _start(self, pool: ThreadPoolExecutor, chunk: Chunk[View]) -> None:
         self.subject.working_on(chunk.label)
-        base = self.case
-        candidates = (it for it in self.language.build(self.agenda.view, chunk.edit) if it.simpler_than(base))
-        first = next(candidates, None)
-        if first is None:
-            self.agenda.failed(chunk, ran=False)
-            return
         # A chunk that fails is split, which tells more than its other forms would.
-        others = list(candidates) if len(chunk.parts) == 1 else []
-        attempt = _Attempt(chunk, base, len(self.steps), threading.Event())
-        self.attempts[pool.submit(self._test, itertools.chain([first], others), attempt.cancel)] = attempt
+        if candidates := self._candidates(chunk.edit, only_first=len(chunk.parts) > 1):
+            self._submit(pool, chunk, candidates)
+        else:
+            self.agenda.failed(chunk, ran=False)
 
-    def _test(self, candidates: Iterator[Case], cancel: threading.Event) -> tuple[Case, Verdict]:
+    def _candidates(self, edit: Edit, only_first: bool) -> list[Case]:
+        built = (it for it in self.language.build(self.agenda.view, edit) if it.simpler_than(self.case))
+        return list(islice(built, 1 if only_first else None))
+
+    def _submit(self, pool: ThreadPoolExecutor, chunk: Chunk[View] | None, candidates: list[Case]) -> None:
+        attempt = _Attempt(chunk, self.case, threading.Event())
+        self.attempts[pool.submit(self._test, candidates, attempt.cancel)] = attempt
+
+    def _test(self, candidates: list[Case], cancel: threading.Event) -> tuple[Case, Verdict]:
         for candidate in candidates:
             if verdict := self.subject.try_candidate(candidate, cancel):
                 break
         return candidate, verdict
 
     def _finish(self, future: Future[tuple[Case, Verdict]], attempt: _Attempt[View]) -> None:
+        chunk = attempt.chunk
         try:
             candidate, verdict = future.result()
         except Cancelled:
-            self.agenda.withdrawn(attempt.chunk)
+            if chunk:
+                self.agenda.withdrawn(chunk)
             return
-        chunk = attempt.chunk
-        sizes = (len(chunk.parts), attempt.base.tokens, candidate.tokens)
-        _log.debug("%s x%d, %d -> %d, %.90s: %.120s", chunk.label, *sizes, chunk.edit.name, verdict.reason or "HOLDS")
-        if not verdict:
-            self.agenda.failed(attempt.chunk, ran=True)
-            return
-        self.agenda.held(attempt.chunk, attempt.base.tokens - candidate.tokens)
-        if candidate.simpler_than(self.subject.current):
-            self.agenda.try_again(self.steps[attempt.steps_before :])
-            self.steps.append(attempt.chunk)
-            self.subject.accept(candidate, verdict)
+        what = f"{chunk.label} x{len(chunk.parts)}, {chunk.edit.name:.90}" if chunk else "merge"
+        _log.debug("%d -> %d, %s: %.120s", attempt.base.tokens, candidate.tokens, what, verdict.reason or "HOLDS")
+        if verdict:
+            self._held(attempt, candidate, verdict)
+        elif not chunk:
+            if attempt.base in self.merges:
+                self._go_back()
+        elif attempt.void:
+            self.agenda.withdrawn(chunk)
         else:
-            self.agenda.try_again([attempt.chunk])
+            self.agenda.failed(chunk, ran=True)
+            self.doubtful += [chunk] if attempt.base in self.merges else []
+
+    def _held(self, attempt: _Attempt[View], candidate: Case, verdict: Verdict) -> None:
+        chunk = attempt.chunk
+        if chunk:
+            self.agenda.held(chunk, attempt.base.tokens - candidate.tokens)
+        if candidate.simpler_than(self.subject.current):
+            self.subject.accept(candidate, verdict)
+            if self.subject.current is not candidate:
+                self._go_back()
+                return
+        if attempt.base in self.merges:
+            del self.merges[: self.merges.index(attempt.base) + 1]
+            self.doubtful.clear()
+        stale = chunk and attempt.base is not self.case and not attempt.void
+        again = self.agenda.again(chunk) if chunk and stale else None
+        merged = self._candidates(again, only_first=True) if again else []
+        if merged and merged[0].simpler_than(self.subject.current):
+            self.merges.append(merged[0])
+            self._build_on(merged[0])
+        elif not self.case.simpler_than(self.subject.current):
+            self.merges.clear()
+            self._build_on(self.subject.current)
+
+    def _go_back(self) -> None:
+        for attempt in self.attempts.values():
+            if attempt.base in self.merges:
+                attempt.void = True
+                attempt.cancel.set()
+        self.agenda.pardon(self.doubtful)
+        self.merges, self.doubtful = [], []
+        self._build_on(self.subject.current)
+
+    def _build_on(self, case: Case) -> None:
+        if case is not self.case:
+            self.case = case
+            self.agenda.look_at(self.language.parse(case))
+            for attempt in self.attempts.values():
+                if attempt.chunk and self.agenda.again(attempt.chunk) is None:
+                    attempt.cancel.set()

@@ -19,6 +19,8 @@ from shrink.search import Search
 # The current case is run again this often, and takes at most a twentieth of the time.
 _CONFIRM_SECONDS, _CONFIRM_RUNS = 5.0, 20
 _HISTORY_CHARACTERS = 1 << 25
+_POISONS_CONTEXT = ("gpu fault", "device assert")
+_SHOWN_BY_RUNNING = (*_POISONS_CONTEXT, "mismatch")
 _log = logging.getLogger(__name__)
 
 
@@ -69,7 +71,9 @@ class Session:
 
     @property
     def slots(self) -> int:
-        return self.bench.runner.slots
+        slots = self.bench.runner.slots
+        # A GPU makes about three new contexts a second, so more candidates than this would only grow stale in line.
+        return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
 
     def remaining(self) -> float | None:
         return self.bench.remaining()
@@ -143,7 +147,8 @@ class Session:
             del self.history[1]
         if outcome := verdict.outcome:
             self.bench.failed_in(outcome.seconds)
-            self._shortcuts = tuple(name for name in MILESTONES if outcome.warm and name not in outcome.reached)
+            may_stop = outcome.warm and self.failure.kind not in _SHOWN_BY_RUNNING
+            self._shortcuts = tuple(name for name in MILESTONES if may_stop and name not in outcome.reached)
         self._unconfirmed = bool(outcome and outcome.reused)
         if not self._unconfirmed and not self._is_branch:
             self.listener.confirmed(case)

@@ -8,15 +8,17 @@ from collections.abc import Callable
 from typing import Any
 
 # What follows each of these takes longer than all that comes before it.
-_MILESTONES = {
-    "inductor builds C++": ("torch._inductor.async_compile", "AsyncCompile", "cpp_pybinding"),
-    "triton assembles": ("triton.backends.nvidia.compiler", "CUDABackend", "make_cubin"),
-}
-NAMES = tuple(_MILESTONES)
+_MILESTONES = (
+    ("inductor builds C++", "torch._inductor.async_compile", "AsyncCompile", "cpp_pybinding"),
+    ("triton assembles", "triton.backends.nvidia.compiler", "CUDABackend", "make_cubin"),
+    # A kernel from the cache has got that far too.
+    ("triton assembles", "triton.compiler.compiler", "CompiledKernel", "__init__"),
+)
+NAMES = tuple(dict.fromkeys(name for name, *_ in _MILESTONES))
 
 
 def watch(report: Callable[[str], None]) -> None:
-    for name, (module, owner, method) in _MILESTONES.items():
+    for name, module, owner, method in _MILESTONES:
         found = getattr(sys.modules.get(module), owner, None)
         if found is not None and hasattr(found, method):
             setattr(found, method, _reporting(getattr(found, method), functools.partial(report, name)))

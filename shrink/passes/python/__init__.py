@@ -1,7 +1,7 @@
 """The Python passes, in the order of their stages."""
 
 from shrink.edits import Language, Pass
-from shrink.passes.python import arguments, inlining, numbers, spelling, statements, values
+from shrink.passes.python import arguments, inlining, kernels, numbers, spelling, statements, values
 from shrink.passes.python.view import PythonView
 
 PYTHON = Language(
@@ -9,15 +9,21 @@ PYTHON = Language(
     [
         Pass(statements.remove_dead_code, stage=0, share=1),
         Pass(inlining.inline_constants, stage=0, share=1),
+        Pass(statements.split_assignments, stage=0, share=1),
         Pass(statements.cut_suffixes, stage=1, share=0),
         Pass(statements.delete_statements, stage=1, share=0.3),
-        Pass(numbers.shrink_grids, stage=1, share=1),
+        Pass(kernels.run_one_program, stage=1, share=0),
+        Pass(kernels.store_instead_of_loading, stage=1, share=0),
+        Pass(kernels.cut_kernels, stage=1, share=0),
+        Pass(kernels.store_earlier_values, stage=1, share=0),
+        Pass(kernels.drop_offsets, stage=1, share=0),
         Pass(values.use_fresh_inputs, stage=1, share=0.3),
         Pass(statements.unwrap_blocks, stage=2, share=0.3),
         Pass(arguments.drop_arguments, stage=2, share=0.5),
         Pass(values.bypass_operations, stage=2, share=0.05),
         Pass(inlining.inline_functions, stage=2, share=1),
         Pass(inlining.inline_arguments, stage=2, share=1),
+        Pass(kernels.store_sums, stage=2, share=0),
         Pass(statements.simplify_statements, stage=3, share=0.5),
         Pass(arguments.drop_items, stage=3, share=0.3),
         Pass(arguments.drop_results, stage=3, share=1),
@@ -30,6 +36,7 @@ PYTHON = Language(
         Pass(numbers.shrink_equal_numbers, stage=4, share=0),
         Pass(arguments.drop_dimensions, stage=4, share=0),
         Pass(values.repeat_operands, stage=4, share=0),
+        Pass(values.bypass_pairs, stage=4, share=0),
         Pass(inlining.inline_variables, stage=5, share=1),
         Pass(spelling.shorten_spelling, stage=5, share=1),
         Pass(numbers.shrink_single_numbers, stage=6, share=0),

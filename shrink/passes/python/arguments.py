@@ -23,6 +23,16 @@ _LONGEST_LIST = 64
 def drop_arguments(view: PythonView) -> Iterator[Edit]:
     """Keywords and last arguments of calls to libraries, and arguments that have a default."""
     needed = _required_arguments(view)
+    shared: dict[str, list[ast.keyword]] = {}
+    for keyword in view.all(ast.keyword):
+        if keyword.arg in ("device", "dtype") and not view.in_kernel(keyword) and keyword.value not in needed:
+            shared.setdefault(view.code(keyword), []).append(keyword)
+    for text, keywords in shared.items():
+        # Tensors must agree on these, and a kernel needs its own on the GPU.
+        if len(keywords) > 1 and not (view.kernels and text.startswith("device")):
+            yield view.edit(f"all without {text}", *map(view.drop_item, keywords))
+        if text.startswith("device") and (view.kernels or len(keywords) > 1):
+            needed.update(it.value for it in keywords)
     for call in view.values:
         if not isinstance(call, ast.Call):
             continue
@@ -102,6 +112,8 @@ def _fewest(view: PythonView, call: ast.Call) -> int:
         return _REQUIRED.get(callee(call), 2 if callee(call) == "zeros" else 1)
     if callee(call) in ("randn", "rand", "zeros", "ones", "empty"):
         return len(call.args)
+    if dotted(call.func) == "triton.compile":
+        return 2
     is_method = isinstance(call.func, ast.Attribute) and not view.names.is_import(call.func)
     return 1 if callee(call) == "arange" else _REQUIRED.get(callee(call), 0 if is_method else 1)
 

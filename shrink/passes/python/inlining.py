@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.python import calls
+from shrink.passes.python.aliases import aliases, inlined
 from shrink.passes.python.folding import is_literal
 from shrink.passes.python.names import Binding
 from shrink.passes.python.source import Function, callee, dotted, reindent
@@ -19,10 +20,8 @@ _WIDEST_LINE = 118
 
 def inline_constants(view: PythonView) -> Iterator[Edit]:
     """Variables and attributes that are a literal or another name, and parameters that are the same at every call."""
-    for binding in view.names.bindings.values():
-        value = view.names.assigned(binding)
-        if value and (is_literal(value) or isinstance(value, ast.Name) or view.names.is_import(value)):
-            yield from _inline_variable(view, binding, value)
+    for binding, value in aliases(view):
+        yield from _inline_variable(view, binding, value)
     for function in view.functions:
         yield from _inline_parameters(view, function, constant_only=True)
     for name, nodes in view.attributes.items():
@@ -73,11 +72,11 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
             expansions = [_expand(view, function, site) for site in direct]
             if all(expansions):
                 yield view.edit(f"inline {function.name}()", *(it for one in expansions for it in one), equivalent=True)
-        elif len(uses) == 1 and not in_kernel and len(function.body) == 1 and _fits(view, uses[0], function.body[0]):
-            if isinstance(function.body[0], ast.Return) and function.body[0].value:
+        elif len(uses) == 1 and not in_kernel and isinstance(only := function.body[0], ast.Return):
+            if only.value and _fits(view, uses[0], only):
                 names = ", ".join(it.arg for it in function.args.args)
-                body = view.code(function.body[0].value)
-                body = f"({body})" if isinstance(function.body[0].value, ast.Tuple) and body[0] != "(" else body
+                body = view.code(only.value)
+                body = f"({body})" if isinstance(only.value, ast.Tuple) and body[0] != "(" else body
                 text = f"lambda {names}: {body}" if names else f"lambda: {body}"
                 yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
 
@@ -103,12 +102,8 @@ def dissolve_classes(view: PythonView) -> Iterator[Edit]:
 
 
 def _inline_variable(view: PythonView, binding: Binding, value: ast.expr) -> Iterator[Edit]:
-    is_field = isinstance(binding.scope, ast.ClassDef)
-    if binding.uses and not is_field and view.names.owns_uses(binding):
-        if all(_means_the_same(view, value, use) for use in binding.uses):
-            uses = [view.put(use, view.code(value)) for use in binding.uses]
-            statement = view.statement(value)
-            yield view.edit(f"inline {view.place(statement)}", view.delete(statement), *uses, equivalent=True)
+    if replacements := inlined(view, binding, value):
+        yield view.edit(f"inline {view.place(value)}", *replacements, equivalent=True)
 
 
 def _inline_parameters(view: PythonView, function: Function, constant_only: bool) -> Iterator[Edit]:
@@ -135,31 +130,6 @@ def _is_global(view: PythonView, value: ast.expr, function: Function) -> bool:
 
 def _fits(view: PythonView, use: ast.Name, value: ast.AST) -> bool:
     return len(view.lines[use.lineno - 1]) - len(use.id) + len(view.code(value)) <= _WIDEST_LINE
-
-
-def _means_the_same(view: PythonView, value: ast.expr, use: ast.Name) -> bool:
-    """Whether the value could be computed where it is used."""
-    around = set(view.ancestors(value))
-    entered = [it for it in view.ancestors(use) if it not in around]
-    loops = [
-        it
-        for it in entered
-        if isinstance(it, ast.For | ast.While) and use not in ast.walk(getattr(it, "iter", it.body[0]))
-    ]
-    repeated = any(isinstance(it, Function | ast.Lambda) for it in entered)
-    if repeated and not (is_literal(value) or dotted(value) or isinstance(value, ast.Dict | ast.List | ast.Tuple)):
-        return False
-    start, end = (
-        view.span(value).end,
-        max([view.lines_of(view.statement(use)).start, *(view.span(it).end for it in loops)]),
-    )
-    read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-    for other in view.names.bindings.values():
-        if other.name in read and (
-            other.scope in entered or (other.scope in around and start < view.span(other.node).start < end)
-        ):
-            return False
-    return True
 
 
 def _expand(view: PythonView, function: Function, site: calls.Site) -> list[Replacement]:

@@ -11,7 +11,7 @@ from shrink.passes.python.program import Program
 from shrink.passes.python.source import callee
 
 POINTER, INDEX, MASK, DATA, OTHER = "pointer", "index", "mask", "data", "other"
-_ADDRESSED = ("load", "store", "atomic_add", "atomic_max", "atomic_min", "atomic_xchg", "make_tensor_descriptor")
+_ADDRESSED = ("load", "store", "atomic_add", "atomic_max", "atomic_min", "make_block_ptr", "make_tensor_descriptor")
 _REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "xor_sum")
 _SHAPED = {"zeros": 0, "full": 0, "broadcast_to": 1, "reshape": 1}
 _ELEMENTWISE = ("where", "maximum", "minimum", "abs", "exp", "exp2", "log", "log2", "sqrt", "rsqrt", "sigmoid", "erf")
@@ -35,8 +35,24 @@ class Kinds:
         self.pointers: set[str] = set()
         """Parameters, as `kernel.name`."""
         for call in self._calls:
-            if self._is_language(call) and callee(call) in _ADDRESSED and call.args:
-                self._mark_pointer(call.args[0], set())
+            addressed = self._is_language(call) and callee(call) in _ADDRESSED and call.args
+            if addressed and (base := self.base_of(call.args[0])):
+                self.pointers.add(f"{getattr(base.scope, 'name', '')}.{base.name}")
+
+    def base_of(self, address: ast.AST, seen: frozenset[Binding] = frozenset()) -> Binding | None:
+        """The parameter that an address or a descriptor starts from. By custom, it comes first in a sum."""
+        while isinstance(address, ast.BinOp | ast.Subscript):
+            address = address.left if isinstance(address, ast.BinOp) else address.value
+        if isinstance(address, ast.Call) and callee(address).startswith("make_") and address.args:
+            return self.base_of(address.args[0], seen)
+        reaching = self.program.names.reaching.get(address, frozenset()) if isinstance(address, ast.Name) else ()
+        for binding in sorted(set(reaching) - seen, key=lambda it: getattr(it.node, "lineno", 0)):
+            statement = self.program.parents[binding.node]
+            value = statement.target if isinstance(statement, ast.AugAssign) else self.program.names.assigned(binding)
+            base = binding if isinstance(binding.node, ast.arg) else value and self.base_of(value, seen | {binding})
+            if base:
+                return base
+        return None
 
     def of(self, node: ast.AST) -> Kind:
         if node not in self._known:
@@ -99,16 +115,6 @@ class Kinds:
     def _is_language(self, call: ast.Call) -> bool:
         return self.program.names.is_import(call.func)
 
-    def _mark_pointer(self, node: ast.AST, seen: set[Binding]) -> None:
-        """By custom, the pointer comes first in a sum."""
-        while isinstance(node, ast.BinOp | ast.Subscript):
-            node = node.left if isinstance(node, ast.BinOp) else node.value
-        for binding in self.program.names.reaching.get(node, ()) if isinstance(node, ast.Name) else ():
-            if isinstance(binding.node, ast.arg):
-                self.pointers.add(f"{getattr(binding.scope, 'name', '')}.{binding.name}")
-            elif binding not in seen and (value := self.program.names.assigned(binding)):
-                self._mark_pointer(value, seen | {binding})
-
     def _infer(self, node: ast.AST) -> Kind:
         match node:
             case ast.Constant():
@@ -143,6 +149,10 @@ class Kinds:
         first = self.of(arguments[0])
         if name in ("arange", "program_id", "num_programs"):
             return Kind(INDEX, int(name == "arange"))
+        if name.startswith("make_"):
+            return Kind(OTHER)
+        if name == "load" and is_method:
+            return Kind(None, len(call.args[0].elts) if call.args and isinstance(call.args[0], ast.List) else None)
         if name == "load":
             return Kind(None, first.rank if first.role == POINTER else None)
         if name in _SHAPED and len(arguments) > _SHAPED[name]:

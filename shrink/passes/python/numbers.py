@@ -12,13 +12,6 @@ from shrink.passes.python.view import PythonView
 _LONGEST_LIST = 16
 
 
-def shrink_grids(view: PythonView) -> Iterator[Edit]:
-    """One program instead of many."""
-    for call in view.all(ast.Call):
-        if isinstance(call.func, ast.Subscript) and view.kernels and view.code(call.func.slice) != "1,":
-            yield view.edit(f"grid {view.place(call)}", view.put(call.func.slice, "1,"))
-
-
 def scale_sizes(view: PythonView) -> Iterator[Edit]:
     """Block sizes, strides and shapes all together, by a power of two."""
     large = [(node, value) for node, value in sizes(view) if value >= 16]

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement, Span
 from shrink.passes.python import calls, liveness
-from shrink.passes.python.folding import folds
 from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.source import Function, callee, dotted
+from shrink.passes.python.sweep import simplifications
 from shrink.passes.python.view import UNSWEPT, PythonView
 
 _LONG_BLOCK = 8
@@ -26,13 +26,13 @@ def remove_dead_code(view: PythonView) -> Iterator[Edit]:
         for group in [unused, *([it] for it in unused if len(unused) > 1)]:
             if replacements := calls.remove_parameters(view, function, [it.arg for it in group]):
                 yield view.edit(" ".join(liveness.key(view, it) for it in group), *replacements, equivalent=True)
-    for node, fold in folds(view):
+    for node, fold in simplifications(view):
         yield view.edit(f"fold {view.code(node)[:60]}", fold, equivalent=True)
 
 
 def cut_suffixes(view: PythonView) -> Iterator[Edit]:
     """Everything after a statement. A function then returns the last value that it has computed."""
-    for block in view.blocks:
+    for block in view.blocks if view.case.level != "kernel" else ():
         if len(block) < _LONG_BLOCK or view.in_kernel(block[0]):
             continue
         ladder = f"{UNSWEPT}{view.place(block[0]).partition('/')[0]} {block[0].col_offset}"
@@ -52,6 +52,8 @@ def delete_statements(view: PythonView) -> Iterator[Edit]:
     """Statements that are there for their effect, and assignments that only change a variable."""
     for statement in reversed(view.statements):
         if isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass) or _only_holds_others(statement):
+            continue
+        if view.case.level == "kernel" and _starts_the_kernel(view, statement):
             continue
         if isinstance(statement, Function | ast.ClassDef) and view.names.bindings[statement].uses:
             continue
@@ -85,7 +87,7 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
 
 
 def simplify_statements(view: PythonView) -> Iterator[Edit]:
-    """Decorators, annotations, targets that nobody reads, and assignments of several things at once."""
+    """Decorators, annotations, and targets that nobody reads."""
     for node in view.statements:
         name = view.place(node)
         for decorator in getattr(node, "decorator_list", ()):
@@ -111,16 +113,6 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(f"assign {name}", view.instead(node, f"{target} = {view.code(node.value)}\n"))
             case ast.Return(value=ast.Call() as value) if not _result_is_used(view, node):
                 yield view.edit(f"unreturn {name}", view.instead(node, f"{view.code(value)}\n"), equivalent=True)
-            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values) | ast.List(elts=values)):
-                if len(targets) == len(values):
-                    pairs = [(view.code(a), view.code(b)) for a, b in zip(targets, values, strict=True)]
-                    swaps = any(
-                        re.search(rf"\b{re.escape(a)}\b", b)
-                        for i, (a, _) in enumerate(pairs)
-                        for _, b in pairs[i + 1 :]
-                    )
-                    lines = "".join(f"{a} = {b}\n" for a, b in pairs if a != b)
-                    yield view.edit(f"split {name}", view.instead(node, lines), equivalent=not swaps)
         if isinstance(node, ast.Assign) and (made := _targets(node)):
             used = [it for it in made if view.names.bindings[it].uses]
             if not used:
@@ -129,6 +121,19 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
                 index = node.targets[0].elts.index(used[0])
                 picked = f"{used[0].id} = {view.code(node.value)}[{index}]\n"
                 yield view.edit(f"pick {name}", view.instead(node, picked), equivalent=True)
+
+
+def split_assignments(view: PythonView) -> Iterator[Edit]:
+    """`a, b = x, y` becomes two statements, which can go one by one."""
+    for node in view.statements:
+        match node:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values) | ast.List(elts=values)):
+                pairs = [(view.code(a), view.code(b)) for a, b in zip(targets, values, strict=False)]
+                later_reads = ((a, b) for index, (a, _) in enumerate(pairs) for _, b in pairs[index + 1 :])
+                swaps = any(re.search(rf"\b{re.escape(a)}\b", b) for a, b in later_reads)
+                if len(targets) == len(values):
+                    lines = "".join(f"{a} = {b}\n" for a, b in pairs if a != b)
+                    yield view.edit(f"split {view.place(node)}", view.instead(node, lines), equivalent=not swaps)
 
 
 def delete_text_lines(view: PythonView) -> Iterator[Edit]:
@@ -155,6 +160,12 @@ def _turns(view: PythonView, iterable: ast.expr) -> list[str]:
     if isinstance(iterable, ast.Call) and callee(iterable) == "enumerate" and iterable.args:
         return [f"0, {view.code(iterable.args[0])}[0]"]
     return [f"{view.code(iterable)}[{index}]" for index in (0, -1)] if dotted(iterable) else []
+
+
+def _starts_the_kernel(view: PythonView, statement: ast.stmt) -> bool:
+    """A script that is one kernel cannot fail without its launch or compile, and the wait or comparison after it."""
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return statement is view.tree.body[-1] or (isinstance(call, ast.Call) and isinstance(call.func, ast.Subscript))
 
 
 def _only_holds_others(statement: ast.stmt) -> bool:

@@ -6,28 +6,48 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from shrink.edits import Replacement, splice
+from shrink.edits import Edit, Replacement, combine, splice
 from shrink.passes.python import calls, liveness
-from shrink.passes.python.folding import folds
+from shrink.passes.python.aliases import aliases, inlined
+from shrink.passes.python.folding import folds, value_of
+from shrink.passes.python.kinds import Kinds
 from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.program import Program
 from shrink.passes.python.source import Source
 
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 16
+# As a left operand, and as a right one.
+_NEUTRAL = ({(ast.Add, 0), (ast.Mult, 1)}, {(ast.Add, 0), (ast.Mult, 1), (ast.Sub, 0), (ast.FloorDiv, 1)})
+_ABSORBING = ({(ast.Mult, 0), (ast.FloorDiv, 0), (ast.Mod, 0)}, {(ast.Mult, 0), (ast.Mod, 1)})
 _LAST_COMMA = re.compile(r",\s*(?=[)\]}:]|$)|, (?=\n)")
 
 
 def leftovers(program: Program) -> set[str]:
     """What is dead or constant already. If it is still there, it may matter, so only its own edit removes it."""
     unused = [parameter for _, found in liveness.unused_parameters(program) for parameter in found]
-    folded = {program.code(node).partition("\n")[0] for node, _ in folds(program)}
+    folded = {program.code(node).partition("\n")[0] for node, _ in simplifications(program)}
+    folded |= {program.code(program.statement(value)) for _, value in aliases(program)}
     return folded | {liveness.key(program, node) for node in [*Liveness(program).tips(), *unused]}
+
+
+def simplifications(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
+    """Constant expressions and branches and, in kernels, arithmetic that changes nothing."""
+    yield from folds(program)
+    kinds = Kinds(program)
+    for node in program.all(ast.BinOp) if program.kernels else ():
+        for side, (one, other) in enumerate([(node.left, node.right), (node.right, node.left)]):
+            if type(number := value_of(one)) is not int or not program.in_kernel(node):
+                continue
+            if (type(node.op), number) in _NEUTRAL[side]:
+                yield node, program.put(node, program.code(other))
+            elif (type(node.op), number) in _ABSORBING[side] and kinds.of(other).rank == 0:
+                yield node, program.put(node, "0")
 
 
 def sweep(program: Program, spared: Collection[str]) -> Program:
     for _ in range(_MOST_ROUNDS):
         pinned = [program.lines_of(statement) for statement in program.pinned]
-        for step in (_dead_code, _constants, _dead_parameters):
+        for step in (_dead_code, _constants, _aliases, _dead_parameters):
             found = [it for it in step(program, spared) if not any(a < it.end and it.start < b for a, b in pinned)]
             if found:
                 program = Program(splice(program.text, found))
@@ -48,7 +68,17 @@ def _dead_code(program: Program, spared: Collection[str]) -> Iterator[Replacemen
 
 
 def _constants(program: Program, spared: Collection[str]) -> Iterator[Replacement]:
-    return (fold for node, fold in folds(program) if program.code(node).partition("\n")[0] not in spared)
+    return (fold for node, fold in simplifications(program) if program.code(node).partition("\n")[0] not in spared)
+
+
+def _aliases(program: Program, spared: Collection[str]) -> Iterator[Replacement]:
+    pinned = {node for statement in program.pinned for node in ast.walk(statement)}
+    edits = [
+        Edit("", tuple(inlined(program, binding, value)))
+        for binding, value in aliases(program)
+        if program.code(program.statement(value)) not in spared and pinned.isdisjoint([value, *binding.uses])
+    ]
+    return iter(combine(edits, limit=0)[0].replacements)
 
 
 def _dead_parameters(program: Program, spared: Collection[str]) -> Iterator[Replacement]:

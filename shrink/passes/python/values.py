@@ -31,23 +31,27 @@ def bypass_operations(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(name, view.put(node, view.code(operand)))
 
 
+def bypass_pairs(view: PythonView) -> Iterator[Edit]:
+    """Two operations at once, where the second only undoes the first: `f(x, y)[0]`, `sum(x[None, :], 1)`."""
+    for node in view.values:
+        for operand in _operands(view, node) if _is_operation(view, node) else ():
+            reshapes = any(isinstance(it, ast.Subscript) for it in (node, operand))
+            for inner in _operands(view, operand) if reshapes and not isinstance(operand, ast.BinOp) else ():
+                name = f"{view.place(node)}: {view.gist(node)} -> {view.gist(operand)} -> {view.gist(inner)}"
+                yield view.edit(name, view.put(node, view.code(inner)))
+
+
 def use_constants(view: PythonView) -> Iterator[Edit]:
     """1, which is a size, a step, a factor and true, or else 0, which is an index."""
     for node in view.values:
-        if (
-            not _is_operation(view, node)
-            or is_literal(node)
-            or isinstance(view.parents[node], ast.Subscript | ast.Attribute)
-            and view.parents[node].value is node
-        ):  # type: ignore[attr-defined]
+        parent = view.parents[node]
+        is_owner = isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is node
+        if not _is_operation(view, node) or is_literal(node) or is_owner:
             continue
         if view.in_kernel(node):
             kind = view.kinds.of(node)
-            if (
-                kind.role in (kinds.POINTER, kinds.OTHER, kinds.MASK)
-                or callee(node).endswith("range")
-                and kind.role is None
-            ):
+            is_loop = callee(node).endswith("range") and kind.role is None
+            if is_loop or kind.role in (kinds.POINTER, kinds.OTHER, kinds.MASK):
                 continue
             constant = "0" if kind.role == kinds.INDEX and not _is_size(view, node) else "1"
         elif _is_number(view, node):

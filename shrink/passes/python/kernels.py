@@ -1,0 +1,147 @@
+"""Large cuts that only make sense in a Triton kernel, where nothing counts unless it is stored."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from shrink.edits import Edit, Replacement
+from shrink.passes.python import kinds
+from shrink.passes.python.names import Binding
+from shrink.passes.python.source import BLOCKS, Function, callee, dotted
+from shrink.passes.python.view import PythonView
+
+
+def run_one_program(view: PythonView) -> Iterator[Edit]:
+    """With a grid of one, every program's number is 0, and most index arithmetic folds away."""
+    launches = [call for call in view.all(ast.Call) if isinstance(call.func, ast.Subscript) and view.kernels]
+    grids = [view.put(grid, "1,") for call in launches if view.code(grid := getattr(call.func, "slice")) != "1,"]  # noqa: B009
+    numbers = [view.put(call, "0") for call in view.all(ast.Call) if dotted(call.func) == "tl.program_id"]
+    if numbers:
+        yield view.edit("program 0", *grids, *numbers, ladder="programs")
+    if grids:
+        yield view.edit("one program", *grids, ladder="programs")
+
+
+def cut_kernels(view: PythonView) -> Iterator[Edit]:
+    """Everything after a statement. What the kernel has computed by then is stored, so that it stays alive."""
+    for kernel, pointer in _outputs(view) if view.case.facts.get("failure") != "mismatch" else ():
+        computed = [it for it in _variables(view, kernel) if _comes_from_memory(view, it, set())]
+        for index, last in enumerate(computed):
+            statement = view.statement(last.node)
+            end, around = view.span(statement).end, set(view.ancestors(statement))
+            waiting = [
+                it.name
+                for it in computed[:index]
+                if view.parents[view.statement(it.node)] in around and all(view.span(use).start > end for use in it.uses)
+            ]
+            stores = "".join(
+                f"tl.store({pointer} + tl.zeros({name}.shape, tl.int32), {name})\n"
+                for name in dict.fromkeys([*waiting, last.name])
+            )
+            if rest := _end_after(view, statement):
+                ending = view.instead(statement, f"{view.code(statement)}\n{stores}")
+                yield view.edit(f"end at {view.place(statement)}", ending, *rest, ladder=kernel.name)
+
+
+def store_instead_of_loading(view: PythonView) -> Iterator[Edit]:
+    """A bad address faults either way, and a store needs nothing after it."""
+    for call in _accesses(view, "load") if view.case.facts.get("failure") == "gpu fault" else ():
+        statement = view.statement(call)
+        mask = [*call.args[1:2], *(it.value for it in call.keywords if it.arg == "mask")]
+        arguments = ", ".join([view.code(call.args[0]), "0", *map(view.code, mask)])
+        if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr):
+            store = view.instead(statement, f"tl.store({arguments})\n")
+            yield view.edit(f"store at {view.place(statement)}", store, *_end_after(view, statement))
+
+
+def store_earlier_values(view: PythonView) -> Iterator[Edit]:
+    """A wrong result is wrong from some variable on."""
+    for call in _accesses(view, "store") if view.case.facts.get("failure") == "mismatch" else ():
+        function, rank = view.function(call), view.kinds.of(call.args[0]).rank
+        for binding in _variables(view, function) if function and len(call.args) > 1 else ():
+            kind = view.kinds.of_binding(binding)
+            fits = kind.role not in (kinds.POINTER, kinds.OTHER) and (None in (rank, kind.rank) or kind.rank == rank)
+            if fits and view.span(binding.node).start < view.span(call).start:
+                yield view.edit(f"{view.place(call)}: {binding.name}", view.put(call.args[1], binding.name))
+
+
+def drop_offsets(view: PythonView) -> Iterator[Edit]:
+    """Every access goes to its tensor's first element, so that all values become scalars at once."""
+    replacements = []
+    for call in _accesses(view, "load", "store"):
+        if base := view.kinds.base_of(call.args[0]):
+            masks = [*call.args[1 + (callee(call) == "store") :], *call.keywords]
+            replacements += [view.put(call.args[0], base.name), *map(view.drop_item, masks)]
+    for node in view.all(ast.Subscript):
+        if view.in_kernel(node) and "None" in view.code(node.slice):
+            replacements.append(Replacement(view.outer(node.value).end, view.span(node).end, ""))
+    if replacements:
+        # It gets another try each time the case has halved.
+        yield view.edit(f"scalars {view.case.tokens.bit_length()}", *replacements)
+
+
+def store_sums(view: PythonView) -> Iterator[Edit]:
+    """A sum keeps a whole block alive, and needs no offsets."""
+    for call in _accesses(view, "store") if view.case.facts.get("failure") != "mismatch" else ():
+        base = view.kinds.base_of(call.args[0])
+        if base and len(call.args) > 1 and view.kinds.of(call.args[1]).rank != 0:
+            store = f"tl.store({base.name}, tl.sum({view.code(call.args[1])}))"
+            yield view.edit(f"{view.place(call)}: sum", view.put(call, store))
+
+
+def _accesses(view: PythonView, *verbs: str) -> list[ast.Call]:
+    names = [f"tl.{verb}" for verb in verbs]
+    return [call for call in view.all(ast.Call) if dotted(call.func) in names and call.args and view.in_kernel(call)]
+
+
+def _outputs(view: PythonView) -> Iterator[tuple[Function, str]]:
+    """Each kernel that stores, with the pointer that it stores to last."""
+    found = {}
+    for call in view.all(ast.Call):
+        if callee(call) == "store" and call.args and isinstance(call.func, ast.Attribute) and view.in_kernel(call):
+            base = view.kinds.base_of(call.args[0] if view.names.is_import(call.func) else call.func.value)
+            if base and isinstance(base.scope, Function):
+                found[base.scope] = base.name
+    return iter(found.items())
+
+
+def _variables(view: PythonView, function: Function) -> list[Binding]:
+    bindings = (it for it in view.names.bindings.values() if it.scope is function and it.uses)
+    assigned = (it for it in bindings if isinstance(view.parents[it.node], ast.Assign | ast.AugAssign))
+    return sorted(assigned, key=lambda it: view.span(it.node))
+
+
+def _comes_from_memory(view: PythonView, binding: Binding, seen: set[Binding]) -> bool:
+    if binding in seen or not isinstance(binding.node, ast.Name):
+        return False
+    seen.add(binding)
+    if len(seen) == 1 and view.kinds.of_binding(binding).role == kinds.POINTER:
+        return False
+    parts = list(ast.walk(getattr(view.statement(binding.node), "value", binding.node)))
+    sources = (it for part in parts if isinstance(part, ast.Name) for it in view.names.reaching.get(part, ()))
+    return any(callee(part) == "load" for part in parts) or any(_comes_from_memory(view, it, seen) for it in sources)
+
+
+def _end_after(view: PythonView, statement: ast.stmt) -> list[Replacement]:
+    replacements: list[Replacement] = []
+    inner: ast.AST = statement
+    while not isinstance(inner, Function):
+        outer = view.parents[inner]
+        block = next(it for name in BLOCKS if inner in (it := getattr(outer, name, ())))
+        replacements += map(view.delete, block[block.index(inner) + 1 :])
+        if isinstance(outer, ast.For) and "dot(" in view.code(outer):
+            replacements += _keep_pipelined(view, outer)
+        inner = outer
+    return replacements
+
+
+def _keep_pipelined(view: PythonView, loop: ast.For) -> list[Replacement]:
+    """Triton pipelines a loop with no `dot` only when the loop itself asks for it."""
+    call = loop.iter
+    if not isinstance(call, ast.Call) or dotted(call.func) not in ("range", "tl.range") or call.keywords:
+        return []
+    stages = re.search(r"""num_stages(?:=|['"]: )(\d+)""", view.text)
+    bounds = ", ".join(map(view.code, call.args))
+    return [view.put(call, f"tl.range({bounds}, num_stages={stages[1] if stages else 3})")]
