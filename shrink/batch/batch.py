@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shrink.batch import diagnosis
+from shrink.batch.groups import grouped
 from shrink.batch.manifest import Manifest
 from shrink.batch.page import write_page
 from shrink.batch.progress import Progress
@@ -121,12 +122,7 @@ class Batch:
         return record
 
     def _publish(self, rows: dict[str, Row | None]) -> list[Row]:
-        done = [row for row in rows.values() if row]
-        first: dict[str, str] = {}
-        for row in done:
-            if row.status == "reduced" and row.group:
-                row.duplicate_of = first.get(row.group)
-                first.setdefault(row.group, row.source)
+        done = grouped(filter(None, rows.values()), self.store.root)
         write_page(self.store.root, done, pending=len(rows) - len(done))
         return done
 

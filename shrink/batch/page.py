@@ -15,6 +15,7 @@ from urllib.parse import quote
 from shrink.batch.highlight import highlight
 from shrink.batch.rows import STATUSES, Row
 from shrink.batch.store import write_whole
+from shrink.runners.commands import fill
 
 _MOST_SHOWN_BYTES = 50_000
 _WIDTH, _HEIGHT, _LEFT, _BOTTOM, _MARGIN = 260, 130, 52, 20, 8
@@ -80,7 +81,8 @@ def _item(root: Path, row: Row, opened: bool) -> str:
     if row.error and not row.output:
         main.append(f"<p>The reporter saw <code>{escape(row.error)}</code></p>")
     if row.command:
-        main.append(f"<p>Command: <code>{escape(row.command)}</code></p>")
+        command = fill(row.command, Path(row.output or row.input or "FILE").name)
+        main.append(f'<p class="command"><code>{escape(command)}</code></p>')
     main += [f"<pre>{escape(row.log)}</pre>"] if row.log else []
     main += [f'<p class="note">{escape(note)}</p>' for note in row.notes]
     cost = f"{_count(row.runs, 'run')} in {row.seconds:.0f} s{'' if row.finished else ', when the budget ended'}"

@@ -58,6 +58,12 @@ SYNTAXES = (
 _HEAD = 400
 _SENTENCE = re.compile(r"[A-Z][a-z']*,?(?: [\w']+,?){4}|\$ |\S+:\d+:\d+: (?:error|note): ")
 _COMMENT = ("//", ";", "*", "/*")
+_MORE_CODE = {
+    "mlir": re.compile(r'//|[#!][\w.$]+ = |%[\w:, %]+ = |[}^]|"?[a-z_]+\.[\w.]+"?(?: private)?[ (][%@)]'),
+    "llvm": re.compile(r";|[@$!%]\S+ = |attributes #|declare |module asm "),
+    "cpp": re.compile(r"#\s*[a-z]|//|/?\*|[^$].*(?:[;{},:\\]|\w\(.*\))\s*(?://.*)?$|[{}]"),
+    "ptx": re.compile(r"//|\.\w|.*[;{}():,]\s*(?://.*)?$"),
+}
 
 
 def syntax_at(line: str) -> Syntax | None:
@@ -93,6 +99,17 @@ def take_code(syntax: Syntax, lines: Sequence[str], start: int) -> tuple[str, st
         if not head.startswith(_COMMENT) or "RUN:" in head:
             end = index + 1
     return "\n".join(lines[start:end]), "", end, depth <= 0
+
+
+def is_only_code(language: str, code: str, unrecognised: str) -> bool:
+    """Whether a block is one file, although its `unrecognised` lines start no module or function."""
+    lines = [line.strip()[-_HEAD:] if language in ("cpp", "ptx") else line.strip() for line in unrecognised.split("\n")]
+    if "IR Dump" in code or not all(_MORE_CODE[language].match(it) and not _SENTENCE.match(it) for it in lines if it):
+        return False
+    if language == "mlir":  # Discussions quote single operations.
+        defined = " ".join(re.findall(r"(?m)^[ \t]*%[^=\n]*=|%[\w$.-]+(?=:| =)", code))
+        return set(re.findall(r"%\w+", unrecognised)) <= set(re.findall(r"%\w+", defined))
+    return language != "ptx" or ".version" in code
 
 
 def _may_stand_outside(syntax: Syntax, head: str) -> bool:

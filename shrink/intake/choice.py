@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from shrink.errors import InputError
 from shrink.intake import python_code
-from shrink.intake.commands import Command, find_commands
+from shrink.intake.commands import PYTEST, Command, find_commands
+from shrink.intake.logs import error_for, errors_in
+from shrink.intake.patience import limited_time
 from shrink.intake.reproducer import NoReproducer, Reproducer
 from shrink.intake.snippets import LANGUAGES, Part, Snippet, Text
-from shrink.interesting.failures import Failure, identify
+from shrink.intake.text import SAYS_FAILS, SAYS_WORKS
+from shrink.interesting.failures import Failure
 from shrink.lowerings.mlir_pipeline import reproducer_flag
 
 MOST_REPRODUCERS = 3
 _MOST_SNIPPETS = 50
 _LONGEST_MESSAGE = 600
-_LONGEST_LOG = 4 << 20
 
-_FAILS = re.compile(r"(?i)repro|minimal|fail|crash|trigger|\bbug|error|broken")
-_WORKS = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:works|working|workaround|passes|fine|expected|fix|fixes)\b")
 _TARGET = re.compile(r"\b(?:sm_|cuda:)(\d{2,3})a?\b|\b(gfx\d[\da-f]{2,3})\b")
 _LINK = re.compile(r"https?://\S*(?:/files/\d+/|gist)[^\s)>\"]*")
 
@@ -33,6 +33,7 @@ class _Candidate:
     command: Command | None
     notes: tuple[str, ...]
     problem: InputError | None
+    other_commands: tuple[Command, ...]
     before_error: bool = False
     """Whether it is the last snippet in its language before the first error."""
 
@@ -49,12 +50,13 @@ class _Candidate:
             (-4, "IR Dump" in snippet.intro),
             (3, python and "import " in snippet.code),
             (-6, python and not self.problem and not python_code.runs_something(snippet.code)),
-            (1, _FAILS.search(snippet.intro)),
-            (-4, _WORKS.search(snippet.intro)),
+            (1, SAYS_FAILS.search(snippet.intro)),
+            (-4, SAYS_WORKS.search(snippet.intro)),
         )
         return sum(worth for worth, earned in points if earned)
 
 
+@limited_time()
 def choose(parts: Sequence[Part]) -> tuple[Reproducer, ...]:
     """The reproducers, likeliest first. Raises `InputError` with the reason when there is none."""
     commands = [(at, it) for at, part in enumerate(parts) if isinstance(part, Text) for it in find_commands(part.text)]
@@ -64,8 +66,8 @@ def choose(parts: Sequence[Part]) -> tuple[Reproducer, ...]:
         snippets[:_MOST_SNIPPETS] + [it for it in snippets[_MOST_SNIPPETS:] if "mlir_reproducer" in it[1].code][:5]
     )
     candidates = [_candidate(at, snippet, snippets, commands) for at, snippet in snippets]
-    errors = _errors(parts)
-    last = {it.snippet.language: it for it in candidates if it.position < min(errors, default=0) and not it.problem}
+    errors = errors_in(parts)
+    last = {it.snippet.language: it for it in candidates if it.position <= min(errors, default=-1) and not it.problem}
     candidates = [replace(it, before_error=it is last.get(it.snippet.language)) for it in candidates]
     candidates.sort(key=lambda it: -it.score)
     if not candidates:
@@ -77,7 +79,9 @@ def choose(parts: Sequence[Part]) -> tuple[Reproducer, ...]:
             raise problem
         candidates[0] = replace(candidates[0], notes=(f"Another snippet was passed over: {problem}.",))
     sound = [it for it in candidates if not it.problem and (it is candidates[0] or it.score >= 2)]
-    return tuple(_reproducer(it, parts, _error_for(parts, errors, it.position)) for it in sound[:MOST_REPRODUCERS])
+    # Where the first command only shows what works, the error tells the second apart.
+    sound[1:1] = [replace(sound[0], command=it) for it in sound[0].other_commands[:1] if errors]
+    return tuple(_reproducer(it, parts, error_for(parts, errors, it.position)) for it in sound[:MOST_REPRODUCERS])
 
 
 def _why_nothing(parts: Sequence[Part]) -> str:
@@ -90,25 +94,28 @@ def _why_nothing(parts: Sequence[Part]) -> str:
 def _candidate(
     position: int, snippet: Snippet, snippets: Sequence[tuple[int, Snippet]], commands: Sequence[tuple[int, Command]]
 ) -> _Candidate:
-    own = find_commands("\n".join(re.findall(r"(?m)^\s*(?://|;) RUN:.*", snippet.code)))
+    own = find_commands("\n".join(re.findall(r"(?m)^[ \t]*(?://|;) RUN:.*", snippet.code)))
     others = {other.name for _, other in snippets} - {snippet.name, None}
     fitting = [
-        (command.file != snippet.name, not command.file, abs(at - position), order, command)
+        (-command.blame, command.file != snippet.name, not command.file, abs(at - position), order, command)
         for order, (at, command) in enumerate(commands)
         if command.language == snippet.language and command.file not in others
         if snippet.language != "python" or "collect_env" not in command.file + command.run
     ]
-    command = min(fitting)[-1] if fitting else own[0] if own else None
+    ranked = [it[-1] for it in sorted(fitting)] or own
+    command = ranked[0] if ranked else None
+    alternatives = tuple(it for it in ranked[1:] if it.run != ranked[0].run and it.file == ranked[0].file)
     if command and snippet.language == "mlir" and (pipeline := reproducer_flag(snippet.code)):
         # A crash reproducer brings its own pipeline. Of the command that printed it, only the tool is of use.
         tool = re.search(r"[\w-]+-opt(?:-\d+)?(?= )", command.run)
         command = replace(command, file="", run=f"{tool[0]} {pipeline} {{}}") if tool else None
+        alternatives = ()
     notes: list[str] = []
     if snippet.language == "python" and snippet.files is None:
         earlier = [it.code for at, it in snippets if at < position and it.language == "python" and it.files is None]
         code, notes = python_code.complete(snippet.code, earlier)
         snippet = replace(snippet, code=code)
-    return _Candidate(snippet, position, command, tuple(notes), _problem(snippet, command))
+    return _Candidate(snippet, position, command, tuple(notes), _problem(snippet, command), alternatives)
 
 
 def _problem(snippet: Snippet, command: Command | None) -> InputError | None:
@@ -116,7 +123,7 @@ def _problem(snippet: Snippet, command: Command | None) -> InputError | None:
     if snippet.language == "python":
         if reason := python_code.why_unreadable(code):
             return InputError(reason)
-        if snippet.files is None and not python_code.runs_something(code) and "def test" not in code:
+        if snippet.files is None and not python_code.runs_something(code):
             return NoReproducer("its Python is a fragment: it only imports and defines, and never calls anything")
         missing = sorted(python_code.names(code)[1]) if snippet.files is None else []
         if missing and (len(missing) > 2 or "import " not in code):
@@ -143,10 +150,12 @@ def _reproducer(candidate: _Candidate, parts: Sequence[Part], failure: Failure |
     for other in parts:
         if isinstance(other, Snippet) and other.name and other.name not in contents:
             needed = other.name in snippet.code + (command.run if command else "")
-            imported = rf"(?m)^\s*(?:from|import) +{re.escape(PurePath(other.name).stem)}\b"
+            imported = rf"(?m)^[ \t]*(?:from|import) +{re.escape(PurePath(other.name).stem)}\b"
             if needed or (other.language == "python" and re.search(imported, snippet.code)):
                 contents = {**(other.files or {other.name: _bytes(other.code)}), **contents}
     reproducer = Reproducer(Path(name), command.run if command else None, notes=candidate.notes, contents=contents)
+    if command is None and snippet.language == "python" and python_code.only_defines_tests(snippet.code):
+        reproducer = replace(reproducer, run=f"{PYTEST} {{}}")
     if command is None and "tt.func" in snippet.code and "mlir_reproducer" not in snippet.code:
         reproducer = replace(reproducer, target=_target(parts))
     return _expecting(reproducer, failure) if failure else reproducer
@@ -174,30 +183,6 @@ def _safe_name(wanted: str, snippet: Snippet) -> str:
     if snippet.language == "cpp" and "__global__" in snippet.code:
         return "repro.hip" if "hip_runtime" in snippet.code else "repro.cu"
     return "repro" + next(suffix for suffix, language in LANGUAGES.items() if language == snippet.language)
-
-
-def _error_for(parts: Sequence[Part], errors: Mapping[int, Failure], position: int) -> Failure | None:
-    """The error just after the snippet, else before it, else further on. Logs count for more than sentences."""
-    end = next((at for at in range(position + 1, len(parts)) if isinstance(parts[at], Snippet)), len(parts))
-
-    def distance(at: int) -> tuple[bool, bool, bool, int]:
-        return at > end, not getattr(parts[at], "fenced", False), at < position, abs(at - position)
-
-    return errors[min(errors, key=distance)] if errors else None
-
-
-def _errors(parts: Sequence[Part]) -> dict[int, Failure]:
-    texts = {at: part.text for at, part in enumerate(parts) if isinstance(part, Text)}
-    if logged := {at: failure for at, text in texts.items() if (failure := _identify(text[-_LONGEST_LOG:]))}:
-        return logged
-    quotes = {at: "\n".join(re.findall(r"`([^`\n]{8,1000})`", text)[:50]) for at, text in texts.items()}
-    return {at: failure for at, text in quotes.items() if (failure := identify(text, 1))}
-
-
-def _identify(log: str) -> Failure | None:
-    """A log may be set off by indentation, as Markdown allows."""
-    margin = re.search(r"(?m)^([ \t]+)Traceback \(most", log)
-    return identify(log, 1) or identify(re.sub(f"(?m)^(?:{margin[1] if margin else ' {4}'})", "", log), 1)
 
 
 def _target(parts: Sequence[Part]) -> str | None:

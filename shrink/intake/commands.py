@@ -5,11 +5,15 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from shrink.intake.logs import error_in_log
 from shrink.intake.snippets import LANGUAGES
-from shrink.intake.text import straighten
+from shrink.intake.text import SAYS_WORKS, straighten
+
+# pytest's own form of a traceback hides which exception it was, and where.
+PYTEST = "python -m pytest --tb=native"
 
 _VERSION = r"(?:-\d+)?"
 _TOOLS = {
@@ -25,7 +29,7 @@ _KNOWN_START = re.compile(rf"(?<![^\s`!]){_ENVIRONMENT}(?:[\w.~$/{{}}-]*/)?(?:{_
 _PROMPTED = re.compile(
     rf"\s*(?:\(\S+\) )?(?:\S*[$%\u276f]|\S+@\S+#|(?://|;) RUN:(?: not(?: --crash)?)?) +(?={_ENVIRONMENT}\S+ )"
 )
-_EXPORT = re.compile(rf"(?m)^\s*(?:\S*\$ +)?export +({_ENVIRONMENT}[A-Z_][A-Z0-9_]*=\S*) *$")
+_EXPORT = re.compile(rf"(?m)^[ \t]*(?:\S*\$ +)?export +({_ENVIRONMENT}[A-Z_][A-Z0-9_]*=\S*) *$")
 _ASSIGNMENT = re.compile(r"[A-Z_][A-Z0-9_]*=")
 # They handle the file without being what failed.
 _UTILITIES = re.compile(
@@ -40,7 +44,9 @@ _PROSE = re.compile(
     r"and|but|or|which|that|this|it|[iI]|to|on|with|in|for|from|as|the|then|when|using|is|was|will|should"
     r"|(?:give|fail|crashe|print|produce|result|cause|lead|yield|show|die|abort|raise|throw|segfault|hit|trigger)s"
 )
+_WRITES = re.compile(r"(?: -o | > ?)([\w./-]+\.(?:mlir|ll))\b")
 _LONGEST = 50_000
+_MOST_COMMANDS = 200
 
 
 @dataclass(frozen=True)
@@ -49,18 +55,34 @@ class Command:
     file: str
     """The name by which the report calls the input."""
     run: str
+    blame: int = 0
+    """1 when an error follows it, -1 when the report says that it works."""
 
 
 def find_commands(text: str) -> list[Command]:
     exported = " ".join(_EXPORT.findall(text)[:50])
-    found = []
-    for line in re.sub(r" *\\ *\n(?:\s*(?://|;) RUN:|>)? *", " ", text).split("\n"):
-        if len(line) < _LONGEST:
-            for start in _starts(line):
-                if command := _read(f"{exported} {_until_prose(line[start:])}"):
-                    found.append(command)
-                    break
-    return list(dict.fromkeys(found))
+    lines = re.sub(r" ?\\ *\n(?:[ \t]*(?://|;) RUN:|>)? *", " ", text).split("\n")
+    found: dict[int, Command] = {}
+    writers: dict[str, Command] = {}
+    for number, line in enumerate(lines):
+        for start in _starts(line) if len(line) < _LONGEST and len(found) < _MOST_COMMANDS else ():
+            if command := _read(f"{exported} {_until_prose(line[start:])}"):
+                command = _after(writers.get(command.file), command)
+                found[number] = replace(command, blame=-bool(SAYS_WORKS.search(line[:start] + line.partition(" #")[2])))
+                if command.language in ("mlir", "llvm") and (written := _WRITES.search(line[start:])):
+                    writers[PurePath(written[1]).name] = command
+                break
+    for start, end in zip(list(found), [*list(found)[1:], len(lines)], strict=False):
+        if error_in_log("\n".join(lines[start + 1 : end])):
+            found[start] = replace(found[start], blame=1)
+    return list(dict.fromkeys(found.values()))
+
+
+def _after(writer: Command | None, reader: Command) -> Command:
+    """Two steps with a file between them become one pipeline."""
+    if writer is None or " | " in reader.run:
+        return reader
+    return replace(writer, run=f"{re.sub(r' -o [^ ]+', '', writer.run)} | {reader.run.replace(' {}', '', 1)}")
 
 
 def _starts(line: str) -> Iterator[int]:
@@ -97,7 +119,7 @@ def _read(text: str) -> Command | None:
     language = LANGUAGES.get(PurePath(file or "").suffix, spoken)
     if file is None or language is None or (program == "python" and language != "python" and "-c" not in arguments):
         return None
-    run = " ".join([*settings, program, *arguments])
+    run = " ".join([*settings, re.sub(r"^(?:python -m )?pytest\b", PYTEST, " ".join([program, *arguments]))])
     for joint, stage in zip(joints, stages[1:], strict=True):
         name = PurePath(stage[0]).name if stage else ""
         if joint == "|" and any(re.fullmatch(_TOOLS[it], name) for it in ("mlir", "llvm")):
@@ -132,13 +154,14 @@ def _arguments(words: list[str], language: str | None) -> tuple[list[str], str |
     for previous, word in zip(["", *words], words, strict=False):
         ends_sentence = bool(re.search(r"\w[.,:]$|^[^(]*\)\.?$", word))
         word = word.rstrip(".,:)") if ends_sentence else word
+        word, _, test = word.partition("::") if language == "python" and ".py::" in word else (word, "", "")
         is_value = previous.startswith("-") and "=" not in previous
         is_input = word == "%s" or (PurePath(word).suffix in LANGUAGES and not word.startswith("-"))
         if previous == "-o":
             arguments.append(_quote(word if word in ("-", "/dev/null") else PurePath(word).name or "out"))
         elif is_input and file is None:
             file = word
-            arguments.append("{}")
+            arguments += ["{}", "-k", _quote(test.rpartition("::")[2])] if test else ["{}"]
         elif "$(" in word or _PROSE.fullmatch(word) or (word.isalpha() and not is_value and file is None):
             break
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import re
 from collections.abc import Iterable
@@ -10,9 +11,13 @@ from html.parser import HTMLParser
 from typing import Any
 
 from shrink.errors import InputError
+from shrink.intake.patience import limited_time
 from shrink.intake.text import decode, tidy
 
 _MAX_TITLE = 200
+_PRE = re.compile(
+    r"(?m)^(?:<[^<>\n]+>[^<>\n]{0,80}){0,4}<pre\b[^<>]*>(?:<code\b[^<>]*>)?((?:(?!</?pre\b)[\s\S])*)</pre>"
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Page:
 
 
 def make_page(title: object, posts: Iterable[object]) -> Page:
-    texts = tuple(tidy(_encodable(post)) for post in posts if isinstance(post, str))
+    texts = tuple(tidy(_PRE.sub(_as_fence, _encodable(post))) for post in posts if isinstance(post, str))
     if not isinstance(title, str) or not title.strip():
         start = texts[0][:2000] if texts else ""
         heading = re.match(r"\s*#{1,2} +(.+)", start) or re.search(r"(?m)^(\w.*|\[.*) #\d+$", start)
@@ -35,10 +40,15 @@ def make_page(title: object, posts: Iterable[object]) -> Page:
     return Page(" ".join(_encodable(title).split())[:_MAX_TITLE], texts)
 
 
+def _as_fence(block: re.Match[str]) -> str:
+    return f"\n{fence(html.unescape(block[1].rstrip().removesuffix('</code>')))}\n"
+
+
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()  # JSON can spell half a surrogate pair.
 
 
+@limited_time()
 def read_pages(name: str, data: bytes) -> list[Page]:
     """One page, or one for each issue in a JSON list."""
     text = decode(data).lstrip("\ufeff")

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from shrink.errors import InputError
-from shrink.intake import braced_code, python_code
+from shrink.intake import braced_code, inline, python_code
 from shrink.intake.pages import Page, without_magics
+from shrink.intake.patience import limited_time
 from shrink.intake.text import straighten
 
 LANGUAGES = {
@@ -25,11 +26,13 @@ MAX_PARTS = 5000
 _FILE_NAME = re.compile(rf"(?<![\w.+-])\w[\w.+-]{{0,80}}(?:{'|'.join(map(re.escape, LANGUAGES))})\b(?!\.\w)")
 _OPENING = re.compile(r"(?P<before>[^`]*?)(?P<fence>`{3,}|~{3,}) *(?P<label>[\w+#.-]*)(?P<title>[ :][^`]*)?$")
 _PYTHON_LABELS = ("python", "python3", "py")
+_NOT_PYTHON = ("text", "sh", "bash", "cpp", "c++", "cuda", "c")
+_LABELS = {"llvm": "llvm", "cuda": "cpp", "c++": "cpp", **{suffix[1:]: it for suffix, it in LANGUAGES.items()}}
 _NOT_ONLY_CODE = re.compile(
-    r"(?m)^\s*(?:\$ |>>> |In \[\d|Traceback \(most|File \".*line \d|[\w.]+(?:Error|Exception)\b)"
+    r"(?m)^[ \t]*(?:\$ |>>> |In \[\d|Traceback \(most|File \".*line \d|[\w.]+(?:Error|Exception)\b)"
 )
 _CODE_AFTER_PROSE = re.compile(r"[A-Z][^`\"#]{0,300}?[a-z)][:.] ?(?=import \w|from \w|func\.func |module |#include)")
-_BEFORE_QUOTED = re.compile(r'\s*File "|(?:.*Error: )?at \d+:\d+:$')
+_BEFORE_QUOTED = re.compile(r'\s*File "|(?:.*Error: )?at \d+:\d+:$|You can suppress this exception')
 _UNDERLINE = re.compile(r" *~*\^[~^ ]*")
 _SHORT_LINE = 2000
 
@@ -56,6 +59,7 @@ class Text:
 Part = Snippet | Text
 
 
+@limited_time()
 def split(page: Page) -> list[Part]:
     parts: list[Part] = []
     for post in page.posts:
@@ -68,6 +72,9 @@ def split(page: Page) -> list[Part]:
                 parts.append(part)
             if len(parts) > MAX_PARTS:
                 raise InputError(f"the report has more blocks of code and text than the limit of {MAX_PARTS:,}")
+    if all(isinstance(part, Text) for part in parts):
+        for code, command in inline.one_liners(page.text):
+            parts[:0] = [*_split_block(code, ""), Text(command, fenced=True)]
     return parts
 
 
@@ -120,20 +127,42 @@ def _fenced_lines(lines: list[str], start: int, fence: str) -> tuple[list[str], 
 
 
 def _split_fenced(body: str, label: str) -> Iterator[Part]:
+    for piece, is_document in inline.here_documents(body) if label not in _LABELS else [(body, False)]:
+        yield from _split_block(piece, "" if is_document else label)
+
+
+def _split_block(body: str, label: str) -> Iterator[Part]:
     for code in (body, straighten(body), without_magics(straighten(body))):
-        if label not in ("text", "sh", "bash") and python_code.is_program(code) and re.search(r"[(=]|import ", code):
+        is_meant = label in _PYTHON_LABELS or (label not in _NOT_PYTHON and re.search(r"[(=]|import ", code))
+        if is_meant and python_code.is_program(code):
             yield Snippet("python", code)
             yield Text("\n".join(re.findall(r"(?m)^[#!].*\bpython.*", body)), fenced=True)
             return
     parts = list(_scan(body.split("\n"), fenced=True))
     starts_as_python = any(isinstance(part, Snippet) and part.language == "python" for part in parts[:2])
-    if starts_as_python or (label in _PYTHON_LABELS and re.search(r"(?m)^\s*(?:import|def) ", body)):
+    if starts_as_python or (label in _PYTHON_LABELS and re.search(r"(?m)^[ \t]*(?:import|def) ", body)):
         last = parts[-1].text.strip() if isinstance(parts[-1], Text) else ""
         only_prose_follows = len(parts) == 3 and re.match(r"[A-Z][a-z']*[ :]|python|[A-Z_]+=", last)
         if not _NOT_ONLY_CODE.search(body) and not only_prose_follows:
             # The part before a syntax error is not the reporter's script.
             parts = [Snippet("python", straighten(body))]
-    yield from parts
+    yield from _as_one_file(body, label, parts) or parts
+
+
+def _as_one_file(body: str, label: str, parts: list[Part]) -> list[Part]:
+    """A block of IR or C++ with nothing else in it is taken whole, however it starts."""
+    snippets = [part for part in parts if isinstance(part, Snippet)]
+    language = snippets[0].language if snippets else _LABELS.get(label, "mlir")
+    rest = "\n".join(part.text for part in parts if isinstance(part, Text))
+    comments = re.findall(r"(?m)^[ \t]*(?://|;).*", rest)
+    if language == "python" or len(rest.split()) == len(" ".join(comments).split()):
+        return []
+    if not braced_code.is_only_code(language, body, rest):
+        return []
+    return [
+        Snippet(language, straighten(body), whole=all(it.whole for it in snippets)),
+        Text("\n".join(comments), True),
+    ]
 
 
 def _scan(lines: list[str], fenced: bool) -> Iterator[Part]:

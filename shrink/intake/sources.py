@@ -51,6 +51,8 @@ def _guarded(source: str, read: Callable[[], Iterator[Report]]) -> Iterator[Repo
         yield Report(source, problem=error.with_traceback(None))
     except OSError as error:
         yield Report(source, problem=InputError(f"it cannot be read: {error.strerror or error}"))
+    except Exception as error:  # One bad report never stops the rest.
+        yield Report(source, problem=InputError(f"shrink failed to read it: {type(error).__name__}: {error}"[:300]))
 
 
 def _report(source: str, title: str, parts: Sequence[Part]) -> Report:
@@ -173,13 +175,13 @@ class _Groups:
         sources = [path for path in self.paths if is_source(path)]
         for path in sources:
             if path not in self.taken:
-                with suppress(InputError):
+                with suppress(Exception):  # It comes up again when the file is read alone.
                     self.taken |= needed_by(path)
         sources = [path for path in sources if path not in self.taken]
         by_stem = {path.name.partition(".")[0]: path for path in sources}
         for path in self.paths if sources else ():
             if not (is_source(path) or archives.is_archive(path) or path in self.taken):
-                with suppress(InputError):
+                with suppress(Exception):
                     self._place(path, by_stem, sources)
 
     def _place(self, path: Path, by_stem: dict[str, Path], sources: Sequence[Path]) -> None:

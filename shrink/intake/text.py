@@ -9,6 +9,8 @@ from pathlib import Path
 from shrink.errors import InputError
 
 MAX_FILE_BYTES = 64 << 20
+SAYS_FAILS = re.compile(r"(?i)repro|minimal|fail|crash|trigger|\bbug|error|broken")
+SAYS_WORKS = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:works|working|workaround|passes|fine|expected|fix|fixes)\b")
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\u200b\u200c\u200d\u2060\ufeff\xad\x1a]")
 _ODD_SPACES = re.compile("[\xa0\u2002-\u200a\u202f\u3000]")

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shrink.batch.groups import grouped
 from shrink.batch.highlight import highlight
 from shrink.batch.page import write_page
 from shrink.batch.rows import Row
@@ -61,6 +62,19 @@ def test_items_are_grouped_by_signature_with_the_smallest_first(tmp_path):
     tags = Elements(text).tags
     assert tags.count("svg") == tags.count("button") == 3
     assert "1,200 &rarr; <b>6</b> tokens" in text
+
+
+def test_wrong_results_are_duplicates_only_when_their_code_is_alike(tmp_path):
+    division = "def kernel(out):\n    tl.store(out, tl.arange(0, 8) // 2)\nassert_close(a, b)\n"
+    rows = [
+        reduced(tmp_path, "division", "mismatch", division),
+        reduced(tmp_path, "scatter", "mismatch", "torch.compile(torch.scatter)(x).backward()\nassert_close(a, b)\n"),
+        reduced(tmp_path, "renamed", "mismatch", division.replace("kernel", "k").replace("8", "64")),
+        reduced(tmp_path, "told", "llvm error: Cannot select", division),
+        reduced(tmp_path, "told-again", "llvm error: Cannot select", "f()"),
+    ]
+    assert [row.duplicate_of for row in grouped(rows, tmp_path)] == [None, None, "division", None, "told"]
+    assert len({row.group for row in grouped(rows, tmp_path)}) == 3
 
 
 def test_text_from_reports_stays_text_in_html(tmp_path):

@@ -17,6 +17,7 @@ from shrink.intake.choice import choose
 from shrink.intake.pages import make_page
 from shrink.intake.reproducer import NoReproducer
 from shrink.intake.snippets import split
+from shrink.intake.sources import read_source
 
 SCRIPT = '''\
 import os
@@ -158,6 +159,15 @@ FORMS = {
     + html.escape(PLAIN).replace("  ", "&nbsp; ").replace("\n", "<br>\n").replace("<br>\n<br>", "<br><br>"),
     "notebook.ipynb": notebook(),
     "issue.json": json.dumps({"title": "Lookup fails", "body": "It crashes.", "comments": [{"body": MARKDOWN}]}),
+    "pytest-log.md": MARKDOWN.replace(TRACEBACK, ">       return self.sizes[name]\nE       KeyError: 'tile2'\n"),
+    "error-in-comments.md": f"```python\n{SCRIPT}{prefixed(TRACEBACK, '# ')}```\n",
+    "error-in-a-comment.md": f"```python\n{SCRIPT.rstrip()}  # KeyError: 'tile2'\n```\n",
+    "here-document.md": f"```sh\ncat > bug.py <<'EOF'\n{SCRIPT}EOF\npython bug.py\n{TRACEBACK}```\n",
+    "standard-input.md": f"```\n$ python3 - <<PY\n{SCRIPT}PY\n{TRACEBACK}```\n",
+    "pre.md": f"<details><pre><code>{html.escape(SCRIPT)}</code></pre></details>\n<pre>{html.escape(TRACEBACK)}</pre>",
+    "advice.md": MARKDOWN.replace(
+        TRACEBACK, f"{TRACEBACK}\nYou can suppress this exception by setting:\n    import a\n    a.quiet = True\n"
+    ),
     "issue.md.gz": gzip.compress(MARKDOWN.encode()),
 }
 
@@ -221,6 +231,48 @@ def test_a_crash_reproducer_is_found_in_a_log(tmp_path, prefix):
     assert "lost its operand" in found.error
 
 
+@pytest.mark.parametrize(
+    ("commands", "run"),
+    [
+        ("This works: `mlir-opt --inline a.mlir`\nThis does not: `mlir-opt --cse a.mlir`", "mlir-opt --cse {}"),
+        (f"$ mlir-opt --inline a.mlir\n$ mlir-opt --cse a.mlir\n{DIAGNOSTIC}$ mlir-opt -s a.mlir", "mlir-opt --cse {}"),
+        (f"$ mlir-opt -s a.mlir -o b.mlir\n$ mlir-opt --cse b.mlir\n{DIAGNOSTIC}", "mlir-opt -s {} | mlir-opt --cse"),
+    ],
+)
+def test_of_several_commands_the_one_that_failed_is_taken(commands, run):
+    assert choose(split(make_page("", [f"```\n{MLIR}```\n{commands}"])))[0].run == run
+
+
+@pytest.mark.parametrize(
+    ("label", "code", "command"),
+    [
+        ("", "%0 = arith.constant 1 : i32\n%1 = arith.addi %0, %0 : i32\n", "mlir-opt --cse"),
+        ("mlir", "func.func private @f() -> ()\n", "mlir-opt --cse"),
+        ("cpp", "struct A { int t; };\nint f(A a) { return a.t; }\n", "clang++ -c"),
+        ("", "namespace n {\nint x;\n}\ntemplate <class T> struct A { T t; };\n", "clang++ -c"),
+        ("ptx", ".version 8.0\n.visible .entry k() {\n  ret;\n}\n", "ptxas -O3"),
+    ],
+)
+def test_a_block_of_nothing_but_code_is_taken_whole(label, code, command):
+    suffix = {"m": "mlir", "c": "cpp", "p": "ptx"}[command[0]]
+    found = choose(split(make_page("", [f"```{label}\n{code}```\nRun `{command} a.{suffix}`."])))[0]
+    assert (found.contents, found.run) == ({f"a.{suffix}": code.encode()}, f"{command} {{}}")
+
+
+@pytest.mark.parametrize(
+    ("page", "code", "run"),
+    [
+        ("Just `import os; os.stat('')` does it.", "import os; os.stat('')\n", None),
+        ("```\n$ A=1 python3 -c \"import os; os.stat('')\"\n```", "import os; os.stat('')\n", "A=1 python {}"),
+        ("```sh\necho 'module {}' | mlir-opt --cse\n```", "module {}\n", "mlir-opt --cse {}"),
+        ("```py\ndef test_a():\n    1 / 0\n```", "def test_a():\n    1 / 0\n", "python -m pytest --tb=native {}"),
+    ],
+)
+def test_one_liners_and_tests_get_a_file_and_a_command(page, code, run):
+    found = choose(split(make_page("", [page])))[0]
+    assert (list(found.contents.values()), found.run) == ([code.encode()], run)
+
+
 def test_llvm_ir_and_cuda_are_found_without_fences(tmp_path):
     ir = 'target triple = "x"\n\ndefine i32 @f(i32 %a) {\nentry:\n  ret i32 %a\n}\n\nattributes #0 = { nounwind }\n'
     found = read(tmp_path, "a.txt", f"Compile this with llc -O2 x.ll and it aborts.\n{ir}LLVM ERROR: Cannot select\n")
@@ -272,6 +324,8 @@ def test_triton_ir_gets_the_target_that_the_report_names(tmp_path):
         ("a.md", "```python\nimport os\ndef f():\n    return os.sep\n```", NoReproducer, "never calls"),
         ("a.txt", "TEST_F(TileTest, Load) {\n  Tile t;\n}\n", NoReproducer, r"test harness \(TileTest\)"),
         ("a.md", "[a.zip](https://github.com/user-attachments/files/1/a.zip)", NoReproducer, "links to https"),
+        ("a.md", "This is wrong:\n```mlir\n%1 = arith.addi %0, %0 : i32\n```", NoReproducer, "shows no Python"),
+        ("a.md", 'I ran python -c "import os; print(os.__version__)"', NoReproducer, "shows no Python"),
         ("a.md", "", InputError, "empty"),
         ("a.md", bytes(range(256)) * 4, InputError, "binary"),
         ("a.json", '{"body": "cut', InputError, "not valid JSON"),
@@ -282,8 +336,6 @@ def test_triton_ir_gets_the_target_that_the_report_names(tmp_path):
     ids=lambda it: it[:20] if isinstance(it, str) else "",
 )
 def test_what_cannot_run_is_said_plainly(tmp_path, name, content, kind, reason):
-    from shrink.intake.sources import read_source
-
     with pytest.raises(InputError, match=reason):
         read(tmp_path, name, content)
     assert type(next(read_source(str(tmp_path / name))).problem) is kind
@@ -325,6 +377,13 @@ PIECES = [
     "$ python 'a",
     "llc -O2 \\",
     "~~~",
+    "cat > a.py <<EOF",
+    "EOF",
+    "python -c 'import a",
+    "echo '' | llc -O2",
+    '"""',
+    "<pre>",
+    "</pre>",
 ]
 
 

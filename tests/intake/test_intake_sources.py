@@ -168,3 +168,12 @@ def test_a_run_line_that_is_no_compiler_command_is_not_left_for_a_shell(tmp_path
     (found,) = reports(tmp_path, {"a.mlir": b"// RUN: touch marker; cat %s\nmodule {}\n"})["a.mlir"].reproducers
     assert found.run is None
     assert command_in(found.contents["a.mlir"].decode()) is None
+
+
+def test_a_report_that_takes_too_long_to_read_is_refused_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("shrink.intake.patience.MAX_CPU_SECONDS", 0.2)
+    (tmp_path / "a.md").write_text("import a(\n" * 200_000)
+    (tmp_path / "b.md").write_text("```\nimport os\nos.stat('')\n```")
+    slow, quick = read_source(str(tmp_path))
+    assert "limit of 0.2 s" in str(slow.problem)
+    assert quick.reproducers

@@ -1,0 +1,56 @@
+"""Find the error that the reporter saw: in a log, in the script's last comments, or in a sentence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from shrink.intake.snippets import Part, Snippet, Text
+from shrink.interesting.failures import Failure, identify
+
+_LONGEST_LOG = 4 << 20
+_LAST_WORDS = 200_000
+_PYTEST_MARGIN = re.compile(r"(?m)^E {3,}")
+_ZSH_CRASH = re.compile(r"(?m)^(?:zsh:|\[\d+\] +\d+) (segmentation fault|bus error|abort|floating point exception)\b")
+
+
+def errors_in(parts: Sequence[Part]) -> dict[int, Failure]:
+    """By position, from the surest kind of place that has any."""
+    texts = {at: part.text for at, part in enumerate(parts) if isinstance(part, Text)}
+    scripts = {at: it.code for at, it in enumerate(parts) if isinstance(it, Snippet) and it.language == "python"}
+    for read, places in ((error_in_log, texts), (_error_in_script, scripts), (_error_in_quotes, texts)):
+        if found := {at: failure for at, text in places.items() if (failure := read(text))}:
+            return found
+    return {}
+
+
+def error_for(parts: Sequence[Part], errors: Mapping[int, Failure], position: int) -> Failure | None:
+    """The error just after the snippet, else before it, else further on. Logs count for more than sentences."""
+    end = next((at for at in range(position + 1, len(parts)) if isinstance(parts[at], Snippet)), len(parts))
+
+    def distance(at: int) -> tuple[bool, bool, bool, int]:
+        return at > end, not getattr(parts[at], "fenced", True), at < position, abs(at - position)
+
+    return errors[min(errors, key=distance)] if errors else None
+
+
+def error_in_log(log: str) -> Failure | None:
+    log = _PYTEST_MARGIN.sub("", log[-_LONGEST_LOG:])
+    log = _ZSH_CRASH.sub(lambda it: it[1].capitalize().replace("Abort", "Aborted"), log)
+    # A log may be set off by indentation, as Markdown allows.
+    margin = re.search(r"(?m)^([ \t]+)Traceback \(most", log)
+    return identify(log, 1) or identify(re.sub(f"(?m)^(?:{margin[1] if margin else ' {4}'})", "", log), 1)
+
+
+def _error_in_script(code: str) -> Failure | None:
+    """People paste it under the line that fails, as comments or as a string."""
+    lines = code[-_LAST_WORDS:].rstrip().split("\n")
+    if lines[-1].endswith(('"""', "'''")):
+        pasted = "\n".join(lines).split(lines[-1][-3:])[-2]
+        return error_in_log(pasted) if not pasted.startswith(" ") else None
+    last = max((at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), default=0)
+    return error_in_log("\n".join(re.findall(r"(?m)(?:^|\s)# ?(.*)", "\n".join(lines[last:]))))
+
+
+def _error_in_quotes(text: str) -> Failure | None:
+    return identify("\n".join(re.findall(r"`([^`\n]{8,1000})`", text)[:50]), 1)
