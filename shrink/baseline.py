@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from shrink.runners.job import Job, Outcome
 
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
 _TRIES, _TRYING_SECONDS = 40, 8
+_LEAST_FIRST_TIMEOUT = 30
 _HITS_TO_MEASURE, _RUNS_TO_MEASURE, _MEASURING_SECONDS = 40, 400, 60
 
 
@@ -46,7 +48,9 @@ def signature_of(case: Case, outcomes: tuple[Outcome, ...], options: Options) ->
 
 def establish(case: Case, bench: Bench) -> Baseline:
     options = bench.options
-    cold, warm = Job(case, cold=True), Job(case, fresh=True)
+    # A short budget still leaves time to see the input fail.
+    limit = min(bench.timeout(patient=True), max(options.budget or math.inf, _LEAST_FIRST_TIMEOUT))
+    cold, warm = (Job(case, options.hang or limit, cold=it, fresh=True) for it in (True, False))
     repeats = 0 if options.check else 2
     beside = min(repeats, bench.runner.slots - 1)
     outcomes = bench.run_all([cold, *[warm] * beside])
@@ -95,9 +99,8 @@ def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -
         said = ScriptAgrees(patterns(options)).objection(case, outcome)
         message = f"{case.name} is not interesting: {said}{tried}. The script must exit with 0 on the input."
     elif outcome.timed_out and options.hang is None:
-        message = (
-            f"{case.name} did not end in {outcome.seconds:.0f} s. Raise --timeout, or use --hang if that is the bug."
-        )
+        flag = "--budget" if options.budget and not options.timeout else "--timeout"
+        message = f"{case.name} did not end in {outcome.seconds:.0f} s. Raise {flag}, or use --hang if that is the bug."
     elif outcome.timed_out:
         message = f"{case.name} hangs, but its output lacks the signature. Leave --signature out."
     elif observed is None:

@@ -83,7 +83,8 @@ class Reduction:
         if resumed:
             first, memory, reached = resumed
         else:
-            self.bench.runner.prepare(case)
+            for form in (case, *self.route.later_forms(case)):
+                self.bench.runner.prepare(form)
             first = baseline.establish(case, self.bench)
             memory, reached = store.begin(question, first), None
         signature = self._signature(first)

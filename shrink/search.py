@@ -32,6 +32,9 @@ class Subject(Protocol):
     @property
     def slots(self) -> int: ...
 
+    @property
+    def has_runs_left(self) -> bool: ...
+
     def try_candidate(self, case: Case, cancel: threading.Event) -> Verdict: ...
 
     def accept(self, case: Case, verdict: Verdict) -> None:
@@ -82,7 +85,7 @@ class Search(Generic[View]):
         while True:
             if self.merges and all(it.chunk for it in self.attempts.values()):
                 self._submit(pool, None, [self.case])
-            while len(self.attempts) < self.subject.slots and (chunk := self.agenda.next()):
+            while self._has_room() and (chunk := self.agenda.next()):
                 self._start(pool, chunk)
                 # Building candidates takes time, and an answer may already have made the next one pointless.
                 if any(future.done() for future in self.attempts):
@@ -92,6 +95,9 @@ class Search(Generic[View]):
             done, _ = wait(self.attempts, return_when=FIRST_COMPLETED)
             for future in [it for it in self.attempts if it in done]:
                 self._finish(future, self.attempts.pop(future))
+
+    def _has_room(self) -> bool:
+        return len(self.attempts) < self.subject.slots and self.subject.has_runs_left
 
     def _start(self, pool: ThreadPoolExecutor, chunk: Chunk[View]) -> None:
         self.subject.working_on(chunk.label)

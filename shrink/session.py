@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -64,6 +65,7 @@ class Session:
         self._shortcuts: tuple[str, ...] = ()
         self._reuse = True
         self._is_branch = False
+        self._last_run = math.inf
 
     @property
     def failure(self) -> Failure:
@@ -74,6 +76,10 @@ class Session:
         slots = self.bench.runner.slots
         # A GPU makes about three new contexts a second, so more candidates than this would only grow stale in line.
         return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
+
+    @property
+    def has_runs_left(self) -> bool:
+        return self.bench.runs < self._last_run
 
     def remaining(self) -> float | None:
         return self.bench.remaining()
@@ -113,10 +119,10 @@ class Session:
     def release(self, check: Check) -> None:
         self.predicate.checks = [it for it in self.predicate.checks if it != check]
 
-    def branch(self, case: Case) -> Session | None:
+    def branch(self, case: Case, most_runs: float = math.inf) -> Session | None:
         """A reduction on the side, with no checks and no effect on the result."""
         side = Session(self.bench, self.predicate.branch(), self.listener, case, self.baseline)
-        side._is_branch = True
+        side._is_branch, side._last_run = True, self.bench.runs + most_runs
         return side if side.judge(case) else None
 
     def save_beside(self, suffix: str, case: Case, what: str) -> None:

@@ -90,4 +90,7 @@ def create_context() -> bool:
         torch.cuda.synchronize()
     except RuntimeError:
         return False
+    with contextlib.suppress(Exception):
+        torch.randn(1, device="cuda")
+        sys.modules["triton"].runtime.driver.active.get_current_target()
     return True

@@ -182,6 +182,21 @@ def around_interpreted_arguments(convert: Callable[..., Any], started: Callable[
     wrap(module.GridExecutor, "__call__", started)
 
 
+def interpret_only(programs: list[tuple[int, ...]]) -> None:
+    """Each launch runs these programs of its grid, and no others."""
+    module = sys.modules["triton.runtime.interpreter"]
+    builder = module.interpreter_builder
+
+    def launch(original: Any, executor: Any, *arguments: Any, **keywords: Any) -> Any:
+        builder.grid_dim = (*executor.grid, 1, 1)[:3]
+        executor.grid = (len(programs),)
+        return original(executor, *arguments, **keywords)
+
+    wrap(module.GridExecutor, "__call__", launch)
+    wrap(builder, "set_grid_dim", lambda *_: None)
+    wrap(builder, "set_grid_idx", lambda choose, turn, *_: choose(*programs[turn]))
+
+
 def around_interpreted_hints(hint: Callable[..., Any]) -> None:
     """`hint` wraps `tl.multiple_of`, which the interpreter replaces for each launch."""
 

@@ -43,6 +43,18 @@ RACES = _interpreted("Triton's interpreter, with bounds, alignment and races che
 FLOAT32 = Check("the same script in float32", _widened)
 
 
+def lanes_job(case: Case) -> Job:
+    """Its file `lanes` tells which lanes trip the kernel's asserts."""
+    return replace(_interpreted("", "interpreter_asserts").job(case), collect=("lanes",))
+
+
+def same_lanes(lanes: bytes) -> Check:
+    def job(case: Case) -> Job:
+        return lanes_job(replace(case, files={**case.files, "expected-lanes": lanes}))
+
+    return Check("Triton's interpreter, in which the same lanes trip the assert", job)
+
+
 def controls_for(case: Case, failure_kind: str) -> list[Check]:
     """The best first. One that passes is enough."""
     wrong_result = failure_kind == "mismatch"

@@ -21,7 +21,7 @@ _LARGEST_SOURCE = 1 << 22
 
 def evidence(output: str, name: str = "", source: str = "") -> str:
     """Drops quoted source and IR, the file's name, and lines that stand word for word in `source`."""
-    lines = [line[:_LONGEST_LINE] for line in _RANK.sub("", _COLOUR.sub("", output)).splitlines()]
+    lines = _without_repeated_asserts(_RANK.sub("", _COLOUR.sub("", output)).splitlines())
     source = source if len(source) < _LARGEST_SOURCE else ""
     kept: list[str] = []
     frame_indent: int | None = None
@@ -45,6 +45,17 @@ def evidence(output: str, name: str = "", source: str = "") -> str:
         if in_excerpt or not (quoted or echoed or _NUMBERED_SOURCE.match(line) or _IR.match(line)):
             kept.append(line.partition(_DUMP)[0] if _DUMP in line else line)
     text = "\n".join(kept)
-    return (
-        re.sub(rf"""[^\s"'(]*(?<![\w.-]){re.escape(name)}(?!\w)""", "<input>", text) if name and name in text else text
-    )
+    path = rf"""(?<![^\s"'(])[^\s"'(]*(?<![\w.-]){re.escape(name)}(?!\w)"""
+    return re.sub(path, "<input>", text) if name and name in text else text
+
+
+def _without_repeated_asserts(lines: list[str]) -> list[str]:
+    """A device assert is printed by thousands of threads."""
+    kept, seen = [], set()
+    for line in lines:
+        _, by_a_thread, said = line.partition("], thread: [")
+        said = said.partition("]")[2]
+        if not by_a_thread or said not in seen:
+            seen.add(said)
+            kept.append(line[:_LONGEST_LINE])
+    return kept

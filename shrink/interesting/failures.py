@@ -22,7 +22,7 @@ _MESSAGES = {
     "sanitizer": r"(?:ERROR|WARNING): (\w+Sanitizer: [\w-]+)|: (runtime error: .*)"
     r"|^=========\s+((?:Invalid|Uninitialized|Error: Race|Barrier error|Misaligned|Out-of-range).*)",
     "device assert": r"block: \[.*?\], thread: \[.*?\] (Assertion `.*` failed)|(Device-side assertion `.*' failed)",
-    "assertion": r"(Assertion [`'].*' failed|Assertion failed: .*|\bCheck failed: .*)|(.*\n?UNREACHABLE executed)",
+    "assertion": r"(Assertion [`'].*' failed|Assertion failed: .*|\bCheck failed: .*)|^(.*\n?UNREACHABLE executed)",
     "llvm error": r"(LLVM ERROR: .*)",
     "ptxas": r"^ptxas.*?((?:fatal|error)\s+: .*)",
     "gpu fault": rf"(?i:cuda|hip|rocm|hsa|cublas|cudnn|^(?=Memory))(?:.*?)({_GPU_FAULTS})",

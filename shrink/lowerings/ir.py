@@ -32,7 +32,9 @@ def compile_command(target: str, options: dict[str, object]) -> str:
 def reduce_ir(session: Session, ttir: str, target: str, options: dict[str, object]) -> None:
     """Reduces a kernel's IR on the side and saves it beside the result, if compiling it fails in the same way."""
     suffix = ".ttgir" if "ttg.num-warps" in ttir else ".ttir"
-    side = session.branch(Case(f"kernel{suffix}", ttir, compile_command(target, options), level="ir"))
+    # The IR of a reduced kernel has little left to lose, and is not the main result.
+    case = Case(f"kernel{suffix}", ttir, compile_command(target, options), level="ir")
+    side = session.branch(case, most_runs=60)
     if side is None:
         return
     reduce_module(side, thorough=False)

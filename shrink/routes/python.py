@@ -22,7 +22,7 @@ from shrink.passes.python.neighbours import neighbours
 from shrink.passes.python.program import Program
 from shrink.passes.python.view import PythonView
 from shrink.passes.text import TEXT
-from shrink.routes.python_controls import Controls
+from shrink.routes.python_controls import Controls, interpreted_forms
 from shrink.routes.route import Route
 from shrink.runners.commands import python_call
 from shrink.runners.job import Job
@@ -113,8 +113,6 @@ class _Descent:
         if session.failure.kind == "mismatch" and (from_graph or not self.controls.interpreter_agrees()):
             return False
         session.working_on("looking for the kernel")
-        if session.failure.kind in ("gpu fault", "device assert"):
-            self.controls.prepare_interpreter()
         had_control = self.controls.active is not None
         self.controls.release()
         for kernel in Recording(session).kernels():
@@ -212,4 +210,4 @@ class _Descent:
             session.note(f"The result still needs a GPU, or: shrink --check --target {session.current.target}")
 
 
-ROUTE = Route(prepare, reduce, present, neighbours)
+ROUTE = Route(prepare, reduce, present, neighbours, interpreted_forms)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from shrink.case import Case
@@ -14,6 +15,13 @@ from shrink.session import Session
 _KERNELS_FAULT = re.compile(r"BadAccess: line (\d+) (.*)")
 # With no control, a mismatch must stay the very same one. In float32 it need only stay far from rounding.
 _SAME_MISMATCH, _LIKE_MISMATCH = (0.999, 1.001), (0.01, 100.0)
+
+
+def interpreted_forms(case: Case) -> Iterator[Case]:
+    """What to warm up for, so that the first kernel does not wait for its control."""
+    if "cuda" in case.text and "triton" in case.text and not case.target and "ASTSource" not in case.text:
+        helpers = ", torch._inductor" if "triton_helpers" in case.text else ""
+        yield controls.BOUNDS.job(case.with_text(f"import numpy, triton, torch{helpers}")).case
 
 
 class Controls:
@@ -30,11 +38,6 @@ class Controls:
         self.active = None
         self._bound_mismatch(None)
 
-    def prepare_interpreter(self) -> None:
-        """Its server starts now, so that it is warm when the first kernel needs it."""
-        kernel = self.session.current.with_text("import numpy, torch, triton")
-        self.session.bench.runner.prepare(controls.BOUNDS.job(kernel).case)
-
     def interpreter_agrees(self) -> bool:
         return self.install() and self.active in (controls.RACES, controls.BOUNDS)
 
@@ -42,7 +45,7 @@ class Controls:
         """Whether a control is in force afterwards."""
         session = self.session
         if self.active is None:
-            self.active = self.first_passed_by(session.current)
+            self.active = self.first_passed_by(session.current) or self._same_lanes()
             if self.active:
                 session.require(self.active)
             unchecked = None if session.predicate.checks else _SAME_MISMATCH
@@ -72,6 +75,14 @@ class Controls:
             "controlled": "yes" if self.session.predicate.checks else "",
             "measured": "yes" if measured else "",
         }
+
+    def _same_lanes(self) -> Check | None:
+        """For a kernel that trips its assert in the interpreter too."""
+        if self.session.failure.kind != "device assert" or not self.reason.startswith("AssertionError"):
+            return None
+        outcome = self.session.run(controls.lanes_job(self.session.current))
+        check = controls.same_lanes(outcome.files.get("lanes", b""))
+        return check if outcome.files and not self.session.predicate.try_check(check, self.session.current) else None
 
     def _bound_mismatch(self, bounds: tuple[float, float] | None) -> None:
         predicate = self.session.predicate

@@ -20,3 +20,5 @@ class Route:
     """Final forms of the current case, nicest first. The first that fails in a cold run is the result."""
     neighbours: Callable[[Case], Iterable[Case]] = lambda case: ()
     """Small changes to a result that might make it pass, likeliest first."""
+    later_forms: Callable[[Case], Iterable[Case]] = lambda case: ()
+    """Cases like those that controls will run, for the runner to warm up for while the first runs last."""

@@ -23,10 +23,11 @@ from shrink.runners import commands, resources
 from shrink.runners.folder import Stage, collect
 from shrink.runners.job import Cancelled, Job, Outcome
 from shrink.runners.server import Server
-from shrink.runners.worker import WorkerLost
+from shrink.runners.worker import Worker, WorkerLost
 
 _MOST_WARM_SERVERS = 4
-_SPARE_CONTEXTS = 2
+# Stopping a run costs its context, so one that is no longer wanted gets this long to end by itself.
+_WORTH_A_CONTEXT_SECONDS = 1.5
 _USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b|type='cuda'""")
 _USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
 _OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
@@ -77,7 +78,7 @@ class LocalRunner:
             # A neighbour may have taken the memory.
             with self._turns.alone():
                 for _, server in self._warm:
-                    server.release_idle()
+                    server.pool.release_idle()
                 outcome = replace(self._run_somehow(job, cancel), attempts=2)
         if _DISK_FULL in outcome.stderr and shutil.disk_usage(self._scratch).free < 1 << 20:
             raise Unverified(f"{self._scratch.parent} is full. Free some space, or set TMPDIR, then use --resume.")
@@ -115,15 +116,14 @@ class LocalRunner:
             server, call = self._plain_server(), None
             message = {"command": self._anchored(commands.fill(case.command, case.name))}
         pooled = call is not None and _on_gpu(case) and not _USES_SEVERAL_GPUS.search(case.text)
-        pool_size = self.slots + _SPARE_CONTEXTS
 
-        def request() -> dict[str, Any]:
-            return self._request(case, warm=call is not None, pooled=pooled)
+        def fork() -> Worker:
+            return server.fork(self._request(case, warm=call is not None, pooled=pooled))
 
-        worker = server.take(job.fresh or not restorable, pool_size, request) if pooled else server.fork(request())
+        worker = server.pool.take(job.fresh or not restorable, self.slots, fork, cancel) if pooled else fork()
         try:
             self._stage.fill(worker.folder, case)
-            outcome = worker.run(message, job.timeout, cancel)
+            outcome = worker.run(message, job.timeout, cancel, _WORTH_A_CONTEXT_SECONDS if pooled else 0)
             here = f"{worker.folder}/"
             stdout, stderr = outcome.stdout.replace(here, ""), outcome.stderr.replace(here, "")
             return replace(outcome, stdout=stdout, stderr=stderr, files=collect(worker.folder, job.collect))
@@ -132,7 +132,7 @@ class LocalRunner:
             raise
         finally:
             if pooled:
-                server.give_back(worker, pool_size, request)
+                server.pool.give_back(worker, self.slots, fork)
             else:
                 worker.close()
 

@@ -1,16 +1,16 @@
-"""This side of a fork server, and its pool of workers that wait with a CUDA context."""
+"""This side of a fork server."""
 
 from __future__ import annotations
 
 import subprocess
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import shrink.inside
 from shrink.errors import InputError
 from shrink.inside import channel
+from shrink.runners.pool import Pool
 from shrink.runners.worker import Worker
 
 # Loads the package under a name of its own: the user's interpreter need not have shrink, or may have another.
@@ -30,9 +30,7 @@ class Server:
     ) -> None:
         """The server that `cleans` removes the scratch folder when shrink has gone, however it went."""
         self.preload = preload
-        self.idle: list[Worker] = []
-        self.busy = 0
-        self.lock = threading.Lock()
+        self.pool = Pool()
         self.control, theirs = channel.pair()
         with theirs, (scratch / "servers.log").open("ab") as log:
             try:
@@ -61,36 +59,8 @@ class Server:
             channel.send(self.control, request, [their_lifeline.fileno(), their_work.fileno()])
         return Worker(Path(request["folder"]), lifeline, work, request["warm"])
 
-    def take(self, fresh: bool, pool_size: int, request: Callable[[], dict[str, Any]]) -> Worker:
-        """A waiting worker: one that is ready if there is any, and a used one before a new one."""
-        with self.lock:
-            fitting = [worker for worker in self.idle if not (fresh and worker.jobs_done)]
-            if fitting:
-                worker = max(fitting, key=lambda it: (it.is_ready(), it.jobs_done > 0))
-                self.idle.remove(worker)
-            else:
-                worker = self.fork(request())
-            self.busy += 1
-            if len(self.idle) + self.busy < pool_size and not any(not it.jobs_done for it in self.idle):
-                self.idle.append(self.fork(request()))
-            return worker
-
-    def give_back(self, worker: Worker, pool_size: int, request: Callable[[], dict[str, Any]]) -> None:
-        with self.lock:
-            self.busy -= 1
-            room = len(self.idle) + self.busy < pool_size
-            if room:
-                self.idle.append(worker if worker.reusable else self.fork(request()))
-        if not (room and worker.reusable):
-            worker.close()
-
-    def release_idle(self) -> None:
-        with self.lock:
-            while self.idle:
-                self.idle.pop().close()
-
     def close(self) -> None:
-        self.release_idle()
+        self.pool.release_idle()
         self.control.close()
 
     def wait(self) -> None:

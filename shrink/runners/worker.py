@@ -61,7 +61,8 @@ class Worker:
     def is_ready(self) -> bool:
         return self.jobs_done > 0 or _readable([self.work.fileno()], 0) != []
 
-    def run(self, job: dict[str, Any], timeout: float | None, cancel: threading.Event) -> Outcome:
+    def run(self, job: dict[str, Any], timeout: float | None, cancel: threading.Event, patience: float) -> Outcome:
+        """A job that is cancelled in its first `patience` seconds may use them up."""
         if self.warm and not self.jobs_done:
             self._await_ready(cancel)
         pipes = [os.pipe(), os.pipe()]
@@ -71,7 +72,7 @@ class Worker:
                 os.close(write)
             if not sent:
                 raise WorkerLost
-            return self._gather([read for read, _ in pipes], timeout, cancel)
+            return self._gather([read for read, _ in pipes], timeout, cancel, patience)
         finally:
             self.jobs_done += 1
             for read, _ in pipes:
@@ -89,7 +90,7 @@ class Worker:
         if self._message(self.work) is None:
             raise WorkerLost
 
-    def _gather(self, outputs: list[int], timeout: float | None, cancel: threading.Event) -> Outcome:
+    def _gather(self, outputs: list[int], timeout: float | None, cancel: threading.Event, patience: float) -> Outcome:
         streams = {descriptor: _Clipped() for descriptor in outputs}
         watched = [*outputs, self.work.fileno(), self.lifeline.fileno()]
         started = time.monotonic()
@@ -116,7 +117,7 @@ class Worker:
                 if ended is None:
                     raise WorkerLost
                 status = ended["status"]
-            if cancel.is_set():
+            if status is None and cancel.is_set() and time.monotonic() - started >= patience:
                 raise Cancelled
             late = -1.0 if timeout is None else time.monotonic() - started - timeout
             if status is None and late > 0 and not timed_out:

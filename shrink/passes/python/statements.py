@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from shrink.edits import Edit, Replacement, Span
 from shrink.passes.python import calls, liveness
 from shrink.passes.python.liveness import Liveness
+from shrink.passes.python.names import Binding
 from shrink.passes.python.source import Function, callee, dotted
 from shrink.passes.python.sweep import simplifications
 from shrink.passes.python.view import UNSWEPT, PythonView
@@ -60,7 +61,7 @@ def delete_statements(view: PythonView) -> Iterator[Edit]:
         if isinstance(statement, ast.Return) and statement.value and _result_is_used(view, statement):
             continue
         made = [view.names.bindings.get(node) for node in _targets(statement)]
-        if any(view.names.only(use) is binding for binding in made if binding for use in binding.uses):
+        if any(_is_first_for(view, binding, use) for binding in made if binding for use in binding.uses):
             rebinds = {node.id for node in _targets(statement)} & _read(statement)
             if not rebinds:
                 continue
@@ -166,6 +167,12 @@ def _starts_the_kernel(view: PythonView, statement: ast.stmt) -> bool:
     """A script that is one kernel cannot fail without its launch or compile, and the wait or comparison after it."""
     call = statement.value if isinstance(statement, ast.Expr) else None
     return statement is view.tree.body[-1] or (isinstance(call, ast.Call) and isinstance(call.func, ast.Subscript))
+
+
+def _is_first_for(view: PythonView, binding: Binding, use: ast.Name) -> bool:
+    """Whether all else that the use can mean comes after it, in a later turn of a loop."""
+    others = (it for it in view.names.reaching[use] if it is not binding)
+    return all(it.scope is binding.scope and view.statement(it.node).lineno >= use.lineno for it in others)
 
 
 def _only_holds_others(statement: ast.stmt) -> bool:

@@ -19,6 +19,7 @@ _MAKERS = re.compile(
     r"rand\w*|zeros|ones|empty\w*|full|eye|arange|tensor|range|static_range|program_id|num_programs|load|store|"
     r"make_tensor_descriptor|make_block_ptr|ASTSource|GPUTarget|Config|manual_seed|set_allocator|device_assert|super"
 )
+_NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty")
 _MOST_EARLIER = 2
 
 
@@ -46,7 +47,7 @@ def use_constants(view: PythonView) -> Iterator[Edit]:
     for node in view.values:
         parent = view.parents[node]
         is_owner = isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is node
-        if not _is_operation(view, node) or is_literal(node) or is_owner:
+        if not _is_operation(view, node) or is_literal(node) or is_owner or dotted(node).endswith(_NOT_VALUES):
             continue
         if view.in_kernel(node):
             kind = view.kinds.of(node)
@@ -143,7 +144,7 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
         if not (
             is_literal(it) or view.names.is_import(it) or isinstance(it, ast.Starred | ast.List | ast.Tuple | ast.Dict)
         )
-        and not dotted(it).endswith((".dtype", ".device", ".shape", ".element_ty"))
+        and not dotted(it).endswith(_NOT_VALUES)
     ]
     if in_kernel:
         whole = view.kinds.of(node)

@@ -1,0 +1,51 @@
+"""A control for a kernel that trips its own assert: the very same lanes must trip it.
+
+Made-up indices trip the same assert in a correct kernel, but not in the same lanes. The first run writes the file
+`lanes`, for a sample of the programs. Later runs find it as `expected-lanes`, and interpret those programs alone.
+"""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from .. import triton_private
+from . import interpreter
+
+_Lanes = dict[tuple[int, ...], list[int]]
+
+
+def install() -> None:
+    interpreter.install()
+    builder = sys.modules["triton.runtime.interpreter"].interpreter_builder
+    tripped: _Lanes = {}
+
+    def note(_: Any, condition: Any, *rest: Any) -> None:
+        lanes = (~condition.data.astype(bool)).ravel().nonzero()[0].tolist()
+        tripped[builder.grid_idx] = sorted({*tripped.get(builder.grid_idx, ()), *lanes})
+
+    triton_private.wrap(builder, "create_assert", note)
+    if Path("expected-lanes").exists():
+        expected = {tuple(program): lanes for program, lanes in json.loads(Path("expected-lanes").read_text())}
+        triton_private.interpret_only(list(expected))
+        atexit.register(_compare, tripped, expected)
+    else:
+        atexit.register(_write_sample, tripped)
+
+
+def _write_sample(tripped: _Lanes) -> None:
+    """The first and last program that trips the assert, and likewise that does not."""
+    groups = ([it for it in tripped.items() if bool(it[1]) == trips] for trips in (True, False))
+    if any(tripped.values()):
+        sample = dict(group[end] for group in groups if group for end in (0, -1))
+        Path("lanes").write_text(json.dumps(list(sample.items())))
+
+
+def _compare(tripped: _Lanes, expected: _Lanes) -> None:
+    if tripped != expected:
+        print("AssertionError: other lanes trip the assert", file=sys.stderr, flush=True)
+        os._exit(1)
