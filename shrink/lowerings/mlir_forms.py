@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from shrink.case import Case
@@ -64,9 +65,12 @@ def final_forms(session: Session) -> Iterator[Case]:
 
 
 def with_run_line(case: Case) -> Case:
-    if not PLACEHOLDER.search(case.command) or "\n" in case.command or case.text.startswith("// RUN:"):
+    start = "; RUN:" if case.suffix in (".ll", ".llir") else "// RUN:"
+    if not PLACEHOLDER.search(case.command) or "\n" in case.command:
         return case
-    return case.with_text(f"// RUN: {PLACEHOLDER.sub('%s', case.command.replace('%', '%%'))}\n{case.text}")
+    # The input's own RUN lines hold the command as it was before it was reduced.
+    text = re.sub(rf"^{start}.*\n", "", case.text, flags=re.MULTILINE) if start in case.text else case.text
+    return case.with_text(f"{start} {PLACEHOLDER.sub('%s', case.command.replace('%', '%%'))}\n{text}")
 
 
 def _is_readable(session: Session) -> bool:

@@ -116,4 +116,8 @@ def print_instead(view: GenericView) -> Iterator[Edit]:
                 yield Edit.replace(f"print for {op.key}", op.span, text)
         elif len(op.blocks) == 1 and flow.initial_values(op, body := op.blocks[0]):
             if text := printing(body.arguments[0].name, body.arguments[0].type):
-                yield _ask(f"print in {op.key}", body.ops[-1], text + request(DROP, *op.results) + request(WITHHOLD, *op.results))
+                yield _ask(
+                    f"print in {op.key}",
+                    body.ops[-1],
+                    text + request(DROP, *op.results) + request(WITHHOLD, *op.results),
+                )

@@ -1,0 +1,141 @@
+"""C, C++, CUDA and HIP. One compile takes seconds, so an edit takes along what it would leave dangling."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, wraps
+
+from shrink.case import Case
+from shrink.edits import Edit, Language, Pass, combine
+from shrink.passes.cpp import cuts, expressions, inlining, records
+from shrink.passes.cpp.guards import loses_a_declaration, risks_undefined_behaviour
+from shrink.passes.cpp.layout import laid_out
+from shrink.passes.cpp.syntax import Malformed
+from shrink.passes.cpp.view import CppView
+
+Edits = Callable[[CppView], Iterable[Edit]]
+
+_CLEAN_UPS: tuple[Edits, ...] = (
+    cuts.drop_comments,
+    cuts.unwrap_namespaces,
+    inlining.join_declarations,
+    inlining.fix_template_parameters,
+    inlining.inline_functions,
+    cuts.drop_braces,
+    expressions.fold_constants,
+    expressions.drop_parentheses,
+)
+"""These hardly ever change what a program does."""
+_REWRITES: tuple[Edits, ...] = (
+    inlining.inline_names,
+    records.collapse_records,
+    records.inline_methods,
+    records.forward_arrays,
+    expressions.use_auto,
+)
+"""These mostly do not."""
+_MOST_ROUNDS = 8
+
+
+def _unpinned(edits: Edits) -> Edits:
+    return wraps(edits)(lambda view: filter(view.allows, edits(view)))
+
+
+def _applied(view: CppView, edit: Edit) -> CppView | None:
+    """None when the edit unbalances the file, or leaves a name without its declaration."""
+    try:
+        edited = CppView(edit.apply(view.case))
+    except Malformed:
+        return None
+    return None if loses_a_declaration(view, edited) else edited
+
+
+def _all_of(view: CppView, edits: Iterable[Edit]) -> CppView:
+    joint, parts = combine(filter(view.allows, edits), 0)
+    edited = _applied(view, joint) if parts else None
+    return edited if edited and edited.case.tokens < view.case.tokens else view
+
+
+def _swept(view: CppView, before: CppView, checked: bool) -> CppView:
+    """Without what has just become unused. Functions and calls stay where the compiler's failure may be in them."""
+    idle = {it.name for it in before.declarations if cuts.is_unused(before, it)}
+
+    def orphans() -> Iterator[Edit]:
+        for it in view.declarations:
+            if it.statement and it.kind != "member" and it.name not in idle and cuts.is_unused(view, it):
+                has_code = it.kind != "macro" and re.search(r"\w\(", view.source(it.statement.span))
+                if not has_code or (checked and it.kind != "variable"):
+                    yield Edit("", (view.removal(it.statement),))
+
+    for _ in range(_MOST_ROUNDS):
+        brackets = (*expressions.drop_parentheses(view), *cuts.drop_braces(view)) if checked else ()
+        view, previous = _all_of(view, (*orphans(), *brackets)), view
+        if view is previous:
+            break
+    return view
+
+
+def _build(checked: bool, view: CppView, edit: Edit) -> Iterator[Case]:
+    if edited := _applied(view, edit):
+        edited = _swept(edited, view, checked)
+        if not (checked and risks_undefined_behaviour(view, edited)):
+            yield laid_out(edited)
+
+
+def cleaned_up(case: Case, *, checked: bool) -> Case:
+    """All clean-ups at once, for one run. In a `checked` program, what nothing uses cannot matter either."""
+    view = CppView(case)
+    for _ in range(_MOST_ROUNDS):
+        before = view
+        for edits in (cuts.delete_unused, *_CLEAN_UPS) if checked else _CLEAN_UPS:
+            view = _all_of(view, edits(view))
+        if view is before:
+            break
+    return laid_out(view)
+
+
+def _passes(*rows: tuple[Edits, int, float]) -> list[Pass[CppView]]:
+    return [Pass(_unpinned(edits), stage, share) for edits, stage, share in rows]
+
+
+def _hopeful(edits: Edits, hopeless: str) -> Edits:
+    return wraps(edits)(lambda view: (edit for edit in edits(view) if not re.fullmatch(hopeless, edit.name)))
+
+
+CRASHING: Language[CppView] = Language(
+    CppView,
+    _passes(
+        (cuts.delete_unused, 0, 0.5),
+        (cuts.delete_bodies, 0, 0.5),
+        (cuts.delete_statements, 0, 0.5),
+        (cuts.unwrap_statements, 1, 0.5),
+        (expressions.drop_parameters, 1, 1),
+        (expressions.use_constants, 1, 0.5),
+        (expressions.bypass_calls, 1, 0),
+        (expressions.drop_operands, 2, 0.25),
+        (expressions.drop_decorations, 2, 0.5),
+        *((edits, 2, 0.5) for edits in _REWRITES),
+        *((edits, 2, 1) for edits in _CLEAN_UPS),
+        (expressions.drop_items, 3, 0.5),
+    ),
+    partial(_build, False),
+)
+"""For a compiler or a program that crashes. Most of the file can go, so it goes in large chunks."""
+
+CHECKED: Language[CppView] = Language(
+    CppView,
+    _passes(
+        *((edits, 0, 1) for edits in (cuts.delete_unused, expressions.drop_parameters, *_CLEAN_UPS)),
+        *((edits, 0, 0.5) for edits in _REWRITES),
+        (expressions.drop_decorations, 0, 0.25),
+        (cuts.delete_repeats, 0, 0),
+        (expressions.bypass_calls, 1, 0),
+        (cuts.delete_statements, 1, 0),
+        (_hopeful(expressions.drop_operands, r"drop \S+ (?![01]$)\d.*"), 1, 0),
+        (cuts.unwrap_statements, 2, 0),
+        (expressions.drop_items, 2, 0),
+    ),
+    partial(_build, True),
+)
+"""For a program that checks its own results. Few cuts hold, so rewrites go first and each cut is tried alone."""

@@ -1,0 +1,34 @@
+"""Indents a file again after its edits."""
+
+from __future__ import annotations
+
+import re
+
+from shrink.case import Case
+from shrink.edits import Replacement, splice
+from shrink.passes.cpp.syntax import Statement
+from shrink.passes.cpp.view import CppView
+
+
+def laid_out(view: CppView) -> Case:
+    """Only the blanks before a statement or a closing brace that starts a line, and none inside a pin."""
+    depths: dict[Statement, int] = {}
+    starts: list[tuple[int, int, bool]] = []
+    for statement in view.statements:
+        parent = statement.parent
+        flush = parent is None or parent.first == "namespace" or (statement.is_arm and statement.first == "{")
+        depths[statement] = depth = depths.get(parent, 0) + (not flush) if parent else 0
+        is_directive = statement.first[0] == "#"
+        starts.append((statement.span.start, 0 if is_directive else depth, parent is None and bool(statement.body)))
+        if body := statement.body:
+            starts.append((body.end - 1, depth, False))
+    changes = []
+    for position, depth, apart in starts:
+        start = position
+        while start and view.text[start - 1].isspace():
+            start -= 1
+        after_comment = "//" in view.text[view.text.rfind("\n", 0, start) + 1 : start]
+        if "\n" in view.text[start:position] and not any(pin.start < start < pin.end - 1 for pin in view.pins):
+            changes.append(Replacement(start, position, "\n" * (1 + (apart and not after_comment)) + "  " * depth))
+    text = re.sub(r"\n\s*\n(?=[ \t]*// shrink: keep)", "\n\n", splice(view.text, changes))
+    return view.case.with_text(text.strip() + "\n")

@@ -1,0 +1,86 @@
+"""Passes over printed LLVM IR, for what llvm-reduce does slowly or leaves behind."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from shrink.case import Case
+from shrink.edits import Edit, Language, Pass, Replacement, Span
+from shrink.passes.text import TextView
+
+_STRING = r'"[^"\n]*"'
+_NAME = rf"(?:[-\w$.]+|{_STRING})"
+_KEYWORDS = re.compile(
+    rf"{_STRING}|(?<![-\w$.%@!])(tail |dso_local |(?:local_)?unnamed_addr |internal |private |noundef |nonnull |inreg "
+    r"|nocapture |readonly |noalias |inbounds |disjoint |nuw |nsw |fast |volatile |\w+_kernel |fastcc )"
+    r"|(, align \d+| addrspace\(\d+\))"
+)
+_FUNCTION = re.compile(r"^define\b.*\{[ \t\r]*\n(?:.*\n)*?\}", re.MULTILINE)
+_TYPE = r"(?:<[^<>\n]+>|\w+(?: addrspace\(\d+\))?)"
+_END = re.compile(r"^[ \t]+(?!ret\b)(\S.*)\n\s*ret (void|.*(?= \S+$)).*\n\}", re.MULTILINE)
+_OPERAND = re.compile(rf"({_TYPE}) (%{_NAME})")
+
+
+def _deleting(name: str, pattern: str, text: str) -> Iterator[Edit]:
+    found = re.finditer(rf"{_STRING}|({pattern})", text, re.MULTILINE)
+    if spans := [Span(*match.span()) for match in found if match[1]]:
+        yield Edit.delete(name, *spans)
+
+
+def drop_annotations(view: TextView) -> Iterator[Edit]:
+    """All comments, all metadata with the debug records, or all attribute groups."""
+    text = view.case.text
+    yield from _deleting("drop comments", r"^;(?!\s*shrink: keep).*\n|[ \t]*;(?!\s*shrink: keep).*", text)
+    metadata = r"^!.*\n|^[ \t]+#dbg_.*\n|^.*@llvm\.dbg\..*\n|,? ![\w.]+ !\d+"
+    yield from _deleting("drop metadata", metadata, text)
+    yield from _deleting("drop attribute groups", r"^attributes #.*\n| #\d+\b", text)
+
+
+def delete_globals(view: TextView) -> Iterator[Edit]:
+    """A line of the header, or a global that nothing mentions. Newer versions need no declaration of an intrinsic."""
+    text = view.case.text
+    mentions = Counter(re.findall(f"@{_NAME}", text))
+    lines = re.finditer(r"^(?:source_filename|target|declare|@).*\n", text, re.MULTILINE)
+    for match in (*_FUNCTION.finditer(text), *lines):
+        name = re.search(f"@{_NAME}", match[0])
+        if name is None or mentions[name[0]] == 1 or name[0].startswith("@llvm."):
+            yield Edit.delete(f"delete {name[0] if name else match[0][:20]}", Span(*match.span()))
+
+
+def drop_keywords(view: TextView) -> Iterator[Edit]:
+    places: dict[str, list[Span]] = {}
+    for match in _KEYWORDS.finditer(view.case.text):
+        if match.lastindex:
+            places.setdefault(match[0].strip(), []).append(Span(*match.span()))
+    return (Edit.delete(f"drop {word}", *spans) for word, spans in places.items())
+
+
+def return_earlier(view: TextView) -> Iterator[Edit]:
+    """Return an operand of a function's last instruction, such as a store, instead of running it."""
+    text = view.case.text
+    for function in _FUNCTION.finditer(text):
+        end = _END.search(text, *function.span())
+        header = end and re.compile(rf"define (.*?{re.escape(end[2])}) @").match(text, function.start())
+        if end and header and function[0].count(" ret ") == 1:
+            for kind, value in _OPERAND.findall(end[1]):
+                changes = (
+                    Replacement(*header.span(1), kind),
+                    Replacement(end.start(1), end.end(), f"ret {kind} {value}\n}}"),
+                )
+                yield Edit(f"return {value}", changes)
+
+
+def _build(view: TextView, edit: Edit) -> Iterator[Case]:
+    case = edit.apply(view.case)
+    if all(line in case.text for line in view.pinned):
+        yield case.with_text(re.sub(r"\n\s*\n\s*\n", "\n\n", case.text).strip() + "\n")
+
+
+BULK = Language(TextView, [Pass(drop_annotations, share=1), Pass(delete_globals, stage=1, share=0.5)], _build)
+POLISH = Language(
+    TextView,
+    [*BULK.passes, Pass(return_earlier, stage=2, share=0), Pass(drop_keywords, stage=2, share=1)],
+    _build,
+)
