@@ -148,10 +148,11 @@ class _Recording:
             forms = [graph.without("mark").adding(Step("option", "dynamic=True")), *forms[: bool(graph.of("mark"))]]
         for form in forms:
             backward = (number, "backward") in self.events
-            if comparison or not backward:
-                yield form
+            # A wrong result nearly always gives wrong gradients too.
             if backward:
                 yield differentiated(form)
+            if comparison or not backward:
+                yield form
         if self.events.count((number, "forward")) > 1 and fidelity == "exact":
             # CUDA graphs are recorded in the second call and replayed from the third.
             yield forms[0].adding(Step("context", "for _ in range(3):"))

@@ -83,10 +83,9 @@ def bypass_operations(graph: Graph) -> Iterator[Edit]:
 
 def simplify_gradient(graph: Graph) -> Iterator[Edit]:
     for index, step in graph.indexed("gradient"):
+        yield _one("forward only", index, DROP)
         if step.source != "sum":
             yield _one("differentiate the sum", index, WRITE + "sum")
-        elif not graph.comparison:
-            yield _one("forward only", index, DROP)
 
 
 def respell_operations(graph: Graph) -> Iterator[Edit]:
