@@ -13,6 +13,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Generic
 
 from shrink.edits import Edit, Pass, View, combine
@@ -44,7 +45,7 @@ class _Queue(Generic[View]):
                 self.edits[named.name] = named
         return self.edits
 
-    def untried(self, view: View) -> list[Edit]:
+    def untried(self, view: View, rungs_at_once: int) -> list[Edit]:
         waiting = {name for half in self.halves for name in half} | self.running
         edits = self.offers(view).values()
         ladders: dict[str, list[Edit]] = {}
@@ -54,8 +55,10 @@ class _Queue(Generic[View]):
         rungs = set()
         for ladder in ladders.values():
             left = [edit.name for edit in ladder if edit.name not in self.rejected]
-            if left and waiting.isdisjoint(left):
-                rungs.add(left[0] if len(left) == len(ladder) else left[(len(left) - 1) // 2])
+            started = [index for index, name in enumerate(left) if name in waiting]
+            if len(started) < min(rungs_at_once, len(left)):
+                low, high = max(pairwise([-1, *started, len(left)]), key=lambda gap: gap[1] - gap[0])
+                rungs.add(left[0] if len(left) == len(ladder) and not started else left[(low + high) // 2])
         taken = waiting | self.rejected
         return [edit for edit in edits if (edit.name in rungs if edit.ladder else edit.name not in taken)]
 
@@ -74,8 +77,10 @@ class Chunk(Generic[View]):
 
 
 class Agenda(Generic[View]):
-    def __init__(self, passes: Sequence[Pass[View]], view: View) -> None:
+    def __init__(self, passes: Sequence[Pass[View]], view: View, slots: int) -> None:
         self.view = view
+        # Each further rung tells less, so they get only some of the workers.
+        self._rungs_at_once = max(1, slots // 3)
         self._queues = [_Queue(definition) for definition in passes]
 
     def look_at(self, view: View) -> None:
@@ -94,7 +99,7 @@ class Agenda(Generic[View]):
             chunk = None
             while queue.halves and not chunk:
                 chunk = self._chunk(queue, queue.halves.pop(), limit=0)
-            if not chunk and (untried := queue.untried(self.view)):
+            if not chunk and (untried := queue.untried(self.view, self._rungs_at_once)):
                 queue.size = queue.size or max(1, math.ceil(len(untried) * queue.definition.share))
                 chunk = self._chunk(queue, [edit.name for edit in untried], queue.size)
             if chunk:

@@ -108,7 +108,9 @@ class Bench:
             self.runs += outcome.attempts - 1
         process = "reused" if outcome.reused else "forked" if outcome.warm else "cold"
         times = (outcome.seconds, time.monotonic() - asked - outcome.seconds)
-        _log.debug("run: %s, status %d, %.2f s and %.2f s waiting %s", process, outcome.status, *times, " ".join(job.probes))
+        _log.debug(
+            "run: %s, status %d, %.2f s and %.2f s waiting %s", process, outcome.status, *times, " ".join(job.probes)
+        )
         self.on_run()
         return outcome
 

@@ -74,7 +74,7 @@ def _reproducer(source: str, options: dict[str, Any]) -> str | Path:
         return source
     name = re.sub(r"\W+", "-", source.partition("github.com/")[2]) if "://" in source else Path(source).stem
     place = Path(options["output"] or ("." if "://" in source else source)).parent / f"{name}.repro"
-    found = intake.extract(source, place)
+    found = intake.extract(source, place, options["python"])
     click.echo(f"Reproducer: {found.file}", err=True)
     for note in found.notes:
         click.echo(printable(note), err=True)

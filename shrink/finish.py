@@ -93,7 +93,7 @@ def _one_line_change(result: Case, other: Case) -> tuple[str, str] | None:
         return None
     old, new = changed[0]
     steps = [step for step in difflib.SequenceMatcher(None, old, new).get_opcodes() if step[0] != "equal"]
-    # Taking away the failing call, or the check, makes anything pass.
-    if count_tokens(new) * 2 < count_tokens(old):
+    # Taking away the failing call, the compiler or the check makes anything pass.
+    if count_tokens(new) * 2 < count_tokens(old) or new.count("compile") < old.count("compile"):
         return None
     return old[: steps[0][1]].rstrip("0123456789"), f"- {old}\n+ {new}"

@@ -59,7 +59,7 @@ class Search(Generic[View]):
         self.language = language
         self.case = subject.current
         """What new candidates are built on: the accepted case, or a merge that is ahead of it."""
-        self.agenda = Agenda(language.passes, language.parse(self.case))
+        self.agenda = Agenda(language.passes, language.parse(self.case), subject.slots)
         self.attempts: dict[Future[tuple[Case, Verdict]], _Attempt[View]] = {}
         self.merges: list[Case] = []
         """Those since the last case that both held and was built on."""

@@ -20,6 +20,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._busy = 0
         self._line: deque[object] = deque()
+        self._waiting_for_new = 0
         self._changed = threading.Condition()
 
     def take(self, fresh: bool, slots: int, fork: Callable[[], Worker], cancel: threading.Event) -> Worker:
@@ -27,19 +28,20 @@ class Pool:
         ticket = object()
         with self._changed:
             self._line.insert(0 if fresh else len(self._line), ticket)
+            self._waiting_for_new += fresh
             try:
                 while not (worker := self._ready(fresh) if self._line[0] is ticket else None):
                     if cancel.is_set():
                         raise Cancelled
-                    if self._line[0] is ticket:
-                        self._start_more(slots, fork, at_least_one=fresh)
+                    self._start_more(slots, fork)
                     self._changed.wait(_POLL_SECONDS)
                 self._idle.remove(worker)
                 self._busy += 1
             finally:
                 self._line.remove(ticket)
+                self._waiting_for_new -= fresh
                 self._changed.notify_all()
-            self._start_more(slots, fork, at_least_one=False)
+            self._start_more(slots, fork)
             return worker
 
     def give_back(self, worker: Worker, slots: int, fork: Callable[[], Worker]) -> None:
@@ -48,7 +50,7 @@ class Pool:
         with self._changed:
             self._busy -= 1
             self._idle += [worker] if worker.reusable else []
-            self._start_more(slots, fork, at_least_one=False)
+            self._start_more(slots, fork)
             self._changed.notify_all()
 
     def release_idle(self) -> None:
@@ -60,13 +62,15 @@ class Pool:
         ready = (it for it in self._idle if not (fresh and it.jobs_done) and it.is_ready())
         return max(ready, key=lambda it: it.jobs_done > 0, default=None)
 
-    def _start_more(self, slots: int, fork: Callable[[], Worker], at_least_one: bool) -> None:
+    def _start_more(self, slots: int, fork: Callable[[], Worker]) -> None:
         unused = [it for it in self._idle if not it.jobs_done]
-        room = slots + _SPARES - len(self._idle) - self._busy
-        if at_least_one and not unused and room <= 0:
-            room = 1
-            if self._idle:
-                self._idle.pop().close()
         starting = sum(not it.is_ready() for it in unused)
         wanted = len(self._line) + min(slots, _MOST_STARTING) + 1 - len(unused)
-        self._idle += [fork() for _ in range(min(room, _MOST_STARTING - starting, wanted))]
+        for number in range(min(wanted, _MOST_STARTING - starting)):
+            if len(self._idle) + self._busy >= slots + _SPARES:
+                used = next((it for it in self._idle if it.jobs_done), None)
+                if used is None or self._waiting_for_new <= len(unused) + number:
+                    return
+                self._idle.remove(used)
+                used.close()
+            self._idle.append(fork())

@@ -25,10 +25,16 @@ def install() -> None:
     tripped: _Lanes = {}
 
     def note(_: Any, condition: Any, *rest: Any) -> None:
-        lanes = (~condition.data.astype(bool)).ravel().nonzero()[0].tolist()
-        tripped[builder.grid_idx] = sorted({*tripped.get(builder.grid_idx, ()), *lanes})
+        if not tripped.get(builder.grid_idx):
+            tripped[builder.grid_idx] = (~condition.data.astype(bool)).ravel().nonzero()[0].tolist()
+
+    def masked(mask: Any) -> Any:
+        """On a GPU, a program ends at the assert that it trips."""
+        return type(mask)(mask.data & False, mask.dtype) if tripped.get(builder.grid_idx) else mask
 
     triton_private.wrap(builder, "create_assert", note)
+    triton_private.wrap(builder, "create_masked_load", lambda load, at, mask, *rest: load(at, masked(mask), *rest))
+    triton_private.wrap(builder, "create_masked_store", lambda put, at, x, mask, *rest: put(at, x, masked(mask), *rest))
     if Path("expected-lanes").exists():
         expected = {tuple(program): lanes for program, lanes in json.loads(Path("expected-lanes").read_text())}
         triton_private.interpret_only(list(expected))

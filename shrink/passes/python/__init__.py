@@ -39,6 +39,7 @@ PYTHON = Language(
         Pass(values.bypass_pairs, stage=4, share=0),
         Pass(inlining.inline_variables, stage=5, share=1),
         Pass(spelling.shorten_spelling, stage=5, share=1),
+        Pass(spelling.share_repeats, stage=6, share=0),
         Pass(numbers.shrink_single_numbers, stage=6, share=0),
     ],
     PythonView.candidates,

@@ -34,7 +34,8 @@ def cut_kernels(view: PythonView) -> Iterator[Edit]:
             waiting = [
                 it.name
                 for it in computed[:index]
-                if view.parents[view.statement(it.node)] in around and all(view.span(use).start > end for use in it.uses)
+                if view.parents[view.statement(it.node)] in around
+                and all(view.span(use).start > end for use in it.uses)
             ]
             stores = "".join(
                 f"tl.store({pointer} + tl.zeros({name}.shape, tl.int32), {name})\n"

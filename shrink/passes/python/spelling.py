@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement
@@ -10,9 +11,12 @@ from shrink.passes.python.source import callee, dotted
 from shrink.passes.python.view import PythonView
 
 _AS_METHOD = {
-    "device='cuda'": "cuda", "device='cuda:0'": "cuda", "dtype=torch.float16": "half", "dtype=torch.bfloat16": "bfloat16",
-    "dtype=torch.float64": "double", "dtype=torch.int64": "long", "dtype=torch.int32": "int", "dtype=torch.bool": "bool",
+    "device='cuda'": "cuda", "device='cuda:0'": "cuda", "dtype=torch.float16": "half", "dtype=torch.int32": "int",
+    "dtype=torch.bfloat16": "bfloat16", "dtype=torch.float64": "double", "dtype=torch.int64": "long",
+    "dtype=torch.bool": "bool",
 }  # fmt: skip
+# A warm run has more modules loaded than a new process would, so it cannot be left to decide.
+_ALWAYS_LOADED = re.compile(r"torch\.(nn(\.\w+)*|[A-Za-z]\w*|testing\.\w+)|triton\.(backends\.)?compiler\.\w+")
 _MAKERS = ("randn", "rand", "zeros", "ones", "empty")
 _POSITIONS = {
     ("load", "mask"): 1, ("load", "other"): 2, ("store", "mask"): 2, ("sum", "axis"): 1, ("max", "axis"): 1,
@@ -68,6 +72,7 @@ def shorten_spelling(view: PythonView) -> Iterator[Edit]:
             operator = view.text[view.outer(node.value.left).end : view.outer(node.value.right).start].strip()
             line = f"{view.code(node.targets[0])} {operator}= {view.code(node.value.right)}\n"
             yield view.edit(f"{view.place(node)} in place", view.instead(node, line), equivalent=True)
+    yield from _wait_by_copying(view)
     yield from _qualify_imports(view)
 
 
@@ -86,15 +91,37 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
             )
 
 
+def share_repeats(view: PythonView) -> Iterator[Edit]:
+    """A call that is written twice becomes a variable."""
+    places: dict[tuple[object, str], list[ast.Call]] = {}
+    for call in view.all(ast.Call):
+        names = [node for node in ast.walk(call) if isinstance(node, ast.Name)]
+        if names and all(map(view.names.is_import, names)) and not isinstance(view.parents[call], ast.Expr):
+            places.setdefault((view.function(call), view.code(call)), []).append(call)
+    for (function, text), repeats in places.items():
+        name = next((it for it in "xyzuvw" if not re.search(rf"\b{it}\b", view.text)), None)
+        first = next(it for it in view.ancestors(repeats[0]) if view.parents[it] is (function or view.tree))
+        if name and len(repeats) > 1 and isinstance(first, ast.stmt):
+            start = view.lines_of(first).start
+            definition = Replacement(start, start, f"{view.indent(first)}{name} = {text}\n")
+            yield view.edit(f"share {text}", definition, *(view.put(call, name) for call in repeats))
+
+
+def _wait_by_copying(view: PythonView) -> Iterator[Edit]:
+    """Copying a result to the host waits for the GPU too."""
+    match view.tree.body[-2:]:
+        case [ast.Expr(value=ast.Call() as call), ast.Expr(value=wait) as last] if not view.kernels:
+            if view.code(wait) == "torch.cuda.synchronize()":
+                yield view.edit("wait by copying", view.put(call, f"{view.code(call)}.cpu()"), view.delete(last))
+
+
 def _qualify_imports(view: PythonView) -> Iterator[Edit]:
-    """A name that is used once needs no import of its own when its package is there."""
+    """A name that is used once needs no import of its own when its package has loaded it anyway."""
     imported = {alias.name for node in view.all(ast.Import) for alias in node.names if not alias.asname}
     for alias in view.all(ast.alias):
         statement = view.parents[alias]
         full = f"{statement.module}.{alias.name}" if isinstance(statement, ast.ImportFrom) else alias.name
         uses = view.names.bindings[alias].uses
-        is_private = any(part.startswith("_") for part in full.split("."))
-        # Triton's interpreter needs its language under a name of its own.
-        if "." in full and full.partition(".")[0] in imported and not is_private and full != "triton.language":
-            if 0 < len(uses) <= 2 and (alias.asname or isinstance(statement, ast.ImportFrom)):
-                yield view.edit(f"qualify {full}", *(view.put(use, full) for use in uses), equivalent=True)
+        renames = alias.asname or isinstance(statement, ast.ImportFrom)
+        if renames and _ALWAYS_LOADED.fullmatch(full) and full.partition(".")[0] in imported and 0 < len(uses) <= 2:
+            yield view.edit(f"qualify {full}", *(view.put(use, full) for use in uses), equivalent=True)

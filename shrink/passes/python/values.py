@@ -19,7 +19,7 @@ _MAKERS = re.compile(
     r"rand\w*|zeros|ones|empty\w*|full|eye|arange|tensor|range|static_range|program_id|num_programs|load|store|"
     r"make_tensor_descriptor|make_block_ptr|ASTSource|GPUTarget|Config|manual_seed|set_allocator|device_assert|super"
 )
-_NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty")
+_NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty", ".fn")
 _MOST_EARLIER = 2
 
 
@@ -133,24 +133,30 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             is_grid = isinstance(view.parents[node], ast.Subscript | ast.Dict | ast.For)
             found = [] if in_kernel or is_grid else node.elts[:4]
             return [it for it in found if not isinstance(it, ast.Starred)]
+        case ast.Call() if callee(node) == "cuda" and view.kernels:
+            return []
         case ast.Call() if not _MAKERS.fullmatch(callee(node)) and not COMPARISONS.fullmatch(callee(node)):
             owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
             listed = [item for it in node.args[:1] if isinstance(it, ast.List | ast.Tuple) for item in it.elts]
             arguments = node.args[1:] if callee(node) == "where" else [*listed[:2], *node.args]
             found = [it for it in [*owner, *arguments] if dotted(it) != "self"][:3]
-    found = [
-        it
-        for it in found
-        if not (
-            is_literal(it) or view.names.is_import(it) or isinstance(it, ast.Starred | ast.List | ast.Tuple | ast.Dict)
-        )
-        and not dotted(it).endswith(_NOT_VALUES)
-    ]
+    found = [it for it in found if _is_value(view, it)]
     if in_kernel:
         whole = view.kinds.of(node)
         found = [it for it in found if (view.kinds.of(it).role == kinds.POINTER) == (whole.role == kinds.POINTER)]
         found.sort(key=lambda it: view.kinds.of(it).rank != whole.rank)
     return found
+
+
+def _is_value(view: PythonView, node: ast.expr) -> bool:
+    if (
+        is_literal(node)
+        or view.names.is_import(node)
+        or isinstance(node, ast.Starred | ast.List | ast.Tuple | ast.Dict)
+    ):
+        return False
+    is_kernel = getattr(view.names.only(node), "node", None) in view.kernels or callee(node) == "InterpretedFunction"
+    return not is_kernel and not dotted(node).endswith(_NOT_VALUES)
 
 
 def _is_size(view: PythonView, node: ast.AST) -> bool:
