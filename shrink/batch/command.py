@@ -16,7 +16,7 @@ import click
 
 from shrink.batch.batch import Batch
 from shrink.batch.machine import Machine
-from shrink.batch.manifest import Manifest
+from shrink.batch.manifest import MOST_SECONDS, Manifest
 from shrink.batch.progress import Progress, printable
 from shrink.batch.rows import STATUSES, Row, Settings
 from shrink.batch.schedule import Workers
@@ -24,7 +24,7 @@ from shrink.batch.store import Store
 from shrink.errors import InputError, ShrinkError
 
 JSON_VERSION = 1
-_POSITIVE = click.FloatRange(min=0, min_open=True, max=1e8)
+_POSITIVE = click.FloatRange(min=0, min_open=True, max=MOST_SECONDS)
 
 
 @click.command("shrink batch", context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

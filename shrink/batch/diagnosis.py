@@ -24,6 +24,7 @@ _NO_TOOL = (
     (re.compile(r"No working (C\+\+ compiler) found|Failed to find (C compiler)"), "it needs a {}"),
 )
 _NO_NETWORK = re.compile(r"Network is unreachable|failure in name resolution|Name or service not known")
+_NO_END = "no end in the time allowed"
 _NO_FILE = re.compile(r"FileNotFoundError: .*: ('.*')")
 _NO_NAME = re.compile(r"^NameError: name '(\w+)' is not defined", re.MULTILINE)
 _NO_API = re.compile(
@@ -31,7 +32,7 @@ _NO_API = re.compile(
 )
 
 
-def obstacle(output: str) -> tuple[Status, str] | None:
+def obstacle(output: str, source: str) -> tuple[Status, str] | None:
     """What kept the program from getting as far as any bug."""
     if found := _NO_GPU.search(output):
         return "needs-gpu", f"it needs a GPU that it did not find here: {_line_of(found)}"
@@ -42,10 +43,13 @@ def obstacle(output: str) -> tuple[Status, str] | None:
         return "different-failure", "it needs the network, which the sandbox does not have"
     if found := _NO_FILE.search(output):
         return "different-failure", f"it needs {found[1]}, which did not come with the report"
-    if found := _NO_NAME.search(output):
+    # A name that only generated code uses is the compiler's fault.
+    if (found := _NO_NAME.search(output)) and re.search(rf"\b{found[1]}\b", source):
         return "no-reproducer", f"its Python is a fragment: nothing defines {found[1]}"
     if found := _NO_API.search(output):
         return "different-failure", f"it was written for other versions than those installed: {_line_of(found)}"
+    if _NO_END in output:
+        return "different-failure", "it did not end. Raise --budget, or if the hang is the bug, use shrink --hang"
     return None
 
 

@@ -23,7 +23,7 @@ from shrink.batch.store import disarm
 from shrink.batch.watch import Ended, Limits, run_limited
 from shrink.errors import InputError
 from shrink.intake import Reproducer
-from shrink.intake.tools import installed_forms, missing_programs
+from shrink.intake.tools import missing_programs, with_installed_tools
 from shrink.runners import resources
 
 _GIB = 1 << 30
@@ -114,6 +114,8 @@ class _Item:
             row.input, row.command = str(attempt.file), row.command or attempt.run
             row.error, row.group = row.error or attempt.error, row.group or attempt.error_key
             row.notes = [*attempt.notes, *row.notes]
+            if row.output and not attempt.signature:
+                row.notes.insert(0, "No error came with the code, so this is the failure that it shows here.")
             rows.append(row)
             if row.status not in _WORTH_ANOTHER_TRY or time.monotonic() - self.started > self.task.budget:
                 break
@@ -127,8 +129,7 @@ class _Item:
         first, *others = self.task.reproducers
         # With no error to look for, a second snippet's failure would say nothing about the report.
         for found in (first, *(it for it in others if it.signature)):
-            for run in installed_forms(found.run, self.sandbox.path) if found.run else [None]:
-                yield replace(found, run=run)
+            yield from with_installed_tools(found, self.sandbox.path)
 
     def _try(self, attempt: Reproducer) -> Row:
         disarm(self.folder)
@@ -140,9 +141,12 @@ class _Item:
         if not attempt.signature:
             # Any failure would do for shrink, even a missing package.
             ended, answer = self._shrink(attempt, variables, "--check")
-            if ended.status != 0 or diagnosis.obstacle(_output(answer)):
+            misuse = _output(answer).lstrip().startswith("TypeError") and self._outdated(attempt, text)
+            if ended.status != 0 or misuse or diagnosis.obstacle(_output(answer), text):
                 return self._unreduced(attempt, text, ended, answer)
         ended, answer = self._shrink(attempt, variables, *(["--resume"] if self.task.resume else []))
+        if ended.status == 2 and "--resume" in _text(answer.get("error")):  # What is saved is another attempt's.
+            ended, answer = self._shrink(attempt, variables)
         if ended.status == 0 and not ended.limit:
             return _reduced(answer, self.folder, attempt.file.parent)
         return self._unreduced(attempt, text, ended, answer)
@@ -213,7 +217,8 @@ class _Item:
             if diagnosis.USES_GPU.search(text) and not self.machine.has_gpu:
                 return Row("needs-gpu", "it passes here, but it is written for a GPU, and this machine has none")
             return Row("not-reproduced", "it runs without failing")
-        status, reason = diagnosis.obstacle(_output(answer)) or ("different-failure", f"it fails otherwise: {observed}")
+        obstacle = diagnosis.obstacle(_output(answer), text)
+        status, reason = obstacle or ("different-failure", f"it fails otherwise: {observed}")
         if status != "needs-tool" and (outdated := self._outdated(attempt, text)):
             also = ". It also needs a GPU" if status == "needs-gpu" else ""
             status, reason = "different-failure", f"it uses an API that the installed version lacks: {outdated}{also}"

@@ -12,9 +12,10 @@ from typing import Any
 
 from shrink.errors import InputError
 from shrink.intake import Reproducer
-from shrink.intake.text import decode, read_bytes
+from shrink.intake.text import decode, read_bytes, tidy
 
 MANIFEST_VERSION = 1
+MOST_SECONDS = 1e8
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "run": ((str,), "text"),
     "signature": ((str, list), "text, or a list of texts"),
@@ -72,14 +73,17 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
 def _checked(pattern: str, fields: Any, folder: Path) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ValueError(f"{pattern!r} should be an object")
+    fields = {key: value for key, value in fields.items() if value is not None}
     for key, value in fields.items():
         if key not in _TYPES:
             raise ValueError(f"{pattern!r} has the key {key!r}. The keys are {', '.join(_TYPES)}")
         parts = value if isinstance(value, list) else []
         if type(value) not in _TYPES[key][0] or not all(isinstance(part, str) for part in parts):
             raise ValueError(f"{key!r} of {pattern!r} should be {_TYPES[key][1]}")
-    if fields.get("budget", 1) <= 0:
-        raise ValueError(f"'budget' of {pattern!r} should be above zero")
+    if not 0 < fields.get("budget", 1) <= MOST_SECONDS:
+        raise ValueError(f"'budget' of {pattern!r} should be a number of seconds above zero")
+    # Commands are pasted from web pages and terminals.
+    fields |= {key: tidy(fields[key]).strip() for key in ("run", "python", "target") if key in fields}
     if (signature := fields.get("signature")) is not None:
         fields["signature"] = (signature,) if isinstance(signature, str) else tuple(signature)
         for text in fields["signature"] if fields.get("regex") else ():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
+import sys
 from pathlib import Path
 
 from shrink.errors import InputError
@@ -35,11 +35,11 @@ def is_report(source: str) -> bool:
     return re.search(_SIGNS[suffix].encode(), start, re.MULTILINE) is not None
 
 
-def extract(source: str, folder: Path) -> Reproducer:
-    """Write the likeliest reproducer of one report into `folder`."""
+def extract(source: str, folder: Path, python: str | None = None) -> Reproducer:
+    """Write the likeliest reproducer of one report into `folder`. Its tools may lie beside `python`."""
     # Loaded late, since `is_report` runs at every start.
     from shrink.intake.sources import read_source
-    from shrink.intake.tools import installed_forms
+    from shrink.intake.tools import with_installed_tools
 
     reports = list(read_source(source))
     usable = [report for report in reports if report.reproducers]
@@ -47,5 +47,8 @@ def extract(source: str, folder: Path) -> Reproducer:
         raise InputError(f"{source} holds {len(usable)} reproducers. Reduce them with: shrink batch {source} -o OUT")
     if not usable:
         raise InputError(f"{source}: {reports[0].problem}")
-    found = usable[0].reproducers[0].write(folder)
-    return replace(found, run=found.run and installed_forms(found.run, os.environ.get("PATH", os.defpath))[0])
+    path = os.environ.get("PATH", os.defpath) + os.pathsep + os.path.dirname(os.path.abspath(python or sys.executable))
+    try:
+        return with_installed_tools(usable[0].reproducers[0].write(folder), path)[0]
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}. Choose another place with -o") from error

@@ -39,7 +39,8 @@ def error_in_log(log: str) -> Failure | None:
     log = _ZSH_CRASH.sub(lambda it: it[1].capitalize().replace("Abort", "Aborted"), log)
     # A log may be set off by indentation, as Markdown allows.
     margin = re.search(r"(?m)^([ \t]+)Traceback \(most", log)
-    return identify(log, 1) or identify(re.sub(f"(?m)^(?:{margin[1] if margin else ' {4}'})", "", log), 1)
+    dedented = re.sub(f"(?m)^(?:{margin[1] if margin else ' {4}'})", "", log)
+    return identify(log, 1) or (identify(dedented, 1) if dedented != log else None)
 
 
 def _error_in_script(code: str) -> Failure | None:

@@ -15,6 +15,7 @@ from shrink.intake.patience import limited_time
 from shrink.intake.text import decode, tidy
 
 _MAX_TITLE = 200
+_SAVED_TITLE = re.compile(r"(?m)^([\w\[].*?)(?: #\d+$|\n+\S+ opened this issue)")
 _PRE = re.compile(
     r"(?m)^(?:<[^<>\n]+>[^<>\n]{0,80}){0,4}<pre\b[^<>]*>(?:<code\b[^<>]*>)?((?:(?!</?pre\b)[\s\S])*)</pre>"
 )
@@ -35,7 +36,7 @@ def make_page(title: object, posts: Iterable[object]) -> Page:
     texts = tuple(tidy(_PRE.sub(_as_fence, _encodable(post))) for post in posts if isinstance(post, str))
     if not isinstance(title, str) or not title.strip():
         start = texts[0][:2000] if texts else ""
-        heading = re.match(r"\s*#{1,2} +(.+)", start) or re.search(r"(?m)^(\w.*|\[.*) #\d+$", start)
+        heading = re.match(r"\s*#{1,2} +(.+)", start) or _SAVED_TITLE.search(start)
         title = heading[1] if heading else ""
     return Page(" ".join(_encodable(title).split())[:_MAX_TITLE], texts)
 

@@ -83,8 +83,13 @@ def _pages(path: Path) -> list[Page]:
 
 def _sources_meant(page: Page, parts: Sequence[Part], folder: Path) -> list[Path]:
     """The source files beside a report that it names, unless it has code of its own and does not link to them."""
-    has_code = any(isinstance(part, Snippet) for part in parts) and not _report("", "", parts).problem
-    text = " ".join(re.findall(r"\[[^]\n]{0,200}\]\([^)\n]{0,500}\)", page.text)) if has_code else page.text
+    named = _sources_named(page.text, folder)
+    if named and any(isinstance(part, Snippet) for part in parts) and not _report("", "", parts).problem:
+        return _sources_named(" ".join(re.findall(r"\[[^]\n]{0,200}\]\([^)\n]{0,500}\)", page.text)), folder)
+    return named
+
+
+def _sources_named(text: str, folder: Path) -> list[Path]:
     named = [folder / name for name in dict.fromkeys(_FILE_NAME.findall(text)) if "." in name]
     return [path for path in (Path(str(it).rstrip(".")) for it in named) if is_source(path) and _is_plain(path)]
 

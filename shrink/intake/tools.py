@@ -6,8 +6,10 @@ import glob
 import os
 import re
 import shutil
+from dataclasses import replace
 
 from shrink.edits import Replacement, splice
+from shrink.intake.reproducer import Reproducer
 from shrink.lowerings.mlir_tools import iree_opt
 from shrink.passes.command import Word, program, segments
 
@@ -21,6 +23,12 @@ def _missing(run: str, path: str) -> list[Word]:
 
 def missing_programs(run: str, path: str) -> list[str]:
     return [word.text for word in _missing(run, path)]
+
+
+def with_installed_tools(found: Reproducer, path: str) -> list[Reproducer]:
+    forms = installed_forms(found.run, path) if found.run else []
+    note = f"What is installed stands in for a tool of the report's command: {found.run}"
+    return [replace(found, run=run, notes=(*found.notes, note)) for run in forms if run != found.run] or [found]
 
 
 def installed_forms(run: str, path: str) -> list[str]:

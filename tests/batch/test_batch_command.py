@@ -21,6 +21,7 @@ REPORTS = {
     "first.md": report(TILES % 1, KEY_ERROR),
     "same.md": report(f"import math\nprint(math.pi)\n{TILES % 2}", "KeyError: 'tile2'"),
     "bare.py": "import os\nprint(os.sep)\nint('x')\n",
+    "generated.py": "exec('buf%d' % 7)\n",
     "second-snippet.md": report(TILES % 1, KEY_ERROR).replace("tile1'])", "a'])") + report(TILES % 1),
     "fixed.md": report("import os\nprint(os.sep)", KEY_ERROR),
     "other.md": report("import os\nprint(1 / 0)", KEY_ERROR),
@@ -46,6 +47,7 @@ def test_each_item_gets_its_status_and_reason(done):
         "first.md": ("reduced", "tokens"),
         "same.md": ("reduced", "tokens"),
         "bare.py": ("reduced", "tokens"),
+        "generated.py": ("reduced", "tokens"),
         "second-snippet.md": ("reduced", "tokens"),
         "fixed.md": ("not-reproduced", "without failing"),
         "other.md": ("different-failure", "ZeroDivisionError"),
@@ -98,7 +100,7 @@ def test_a_manifest_sets_command_signature_and_interpreter(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     next(tmp_path.glob("env/lib/*/site-packages")).joinpath("only_here.py").write_text("def f():\n    return 1 / 0\n")
     entries = {
-        "*.ptx": {"run": "tile-check {}", "signature": "bad tile"},
+        "*.ptx": {"run": "tile-check\xa0{}", "target": None, "signature": "bad tile"},
         "b.md": {"python": "../env/bin/python", "signature": "Zero.*Error", "regex": True},
         "c.md": {"python": "../absent/python"},
     }
@@ -145,6 +147,20 @@ def test_a_killed_batch_leaves_no_process_and_goes_on(tmp_path, ending):
     assert first.stat().st_mtime_ns == written
 
 
+def test_a_larger_budget_goes_on_with_the_version_of_the_tool_that_failed(tmp_path):
+    (tmp_path / "bin").mkdir()
+    for version, body in ((2, "exit 0"), (1, 'sleep 0.1; grep -q bad "$1" && echo "error: bad tile" && exit 1')):
+        (tmp_path / f"bin/tilec-{version}").write_text(f"#!/bin/sh\n{body}\nexit 0\n")
+        (tmp_path / f"bin/tilec-{version}").chmod(0o755)
+    folder = write(tmp_path / "in", {"a.ptx": "good\nbad\ngood\n", "a.log": "$ tilec a.ptx\nerror: bad tile\n"})
+    arguments = (folder, "-o", tmp_path / "out", "--allow-read", tmp_path / "bin", "--jobs", 1)
+    (tmp_path / "bin/tilec-2").rename(tmp_path / "later")
+    assert batch(*arguments, "--budget", 0.1)["a.ptx"]["finished"] is False
+    (tmp_path / "later").rename(tmp_path / "bin/tilec-2")
+    item = batch(*arguments, "--budget", 100)["a.ptx"]
+    assert (item["command"], Path(item["output"]).read_text().strip()) == ("tilec-1 {}", "bad")
+
+
 def refusal(*arguments, **options):
     ended = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
     assert ended.returncode == 2
@@ -169,6 +185,7 @@ def test_without_a_sandbox_it_refuses_unless_told(tmp_path):
         ('{"version": 2, "items": {}}', "reads version 1"),
         ('{"items": {"a": {"command": "x"}}}', "The keys are run"),
         ('{"items": {"a": {"budget": true}}}', "number of seconds"),
+        ('{"items": {"a": {"budget": NaN}}}', "above zero"),
         ('{"items": {"a": {"signature": "(", "regex": true}}}', "unterminated"),
     ],
 )
@@ -211,7 +228,7 @@ func.func @f(%n: i32, %m: memref<?xf32>, %v: f32) {
 def test_a_dropped_api_is_named(tmp_path):
     pytest.importorskip("triton")
     code = "import triton\nimport triton.language as tl\ntriton.compile(None, signature='*i1')\ntl.math.gone(1)"
-    item = batch(write(tmp_path / "in", {"a.md": report(code, KEY_ERROR)}), "-o", tmp_path / "out")["a.md"]
+    item = batch(write(tmp_path / "in", {"a.md": report(code)}), "-o", tmp_path / "out")["a.md"]
     assert item["status"] == "different-failure"
     assert "triton.compile() takes no signature" in item["reason"]
     assert "has no triton.language.math.gone" in item["reason"]
