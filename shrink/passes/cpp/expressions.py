@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from shrink.edits import Edit, Replacement, Span
 from shrink.passes.cpp.syntax import Node, span_of, split
@@ -80,7 +81,7 @@ def drop_operands(view: CppView) -> Iterator[Edit]:
     def changes(nodes: list[Node]) -> Iterator[tuple[str, list[Replacement]]]:
         operators = _operators(view, nodes) if not is_type(view, nodes) else {}
         bounds = [0 if nodes[0].text == "return" else -1, *operators, len(nodes)]
-        for left, right in zip(bounds, bounds[1:], strict=False):
+        for left, right in pairwise(bounds):
             takes_left = operators.get(left, -1) >= operators.get(right, -1)
             operator = left if takes_left else right
             if left + 1 < right and operator in operators and nodes[operator].text in _BYPASSED:
@@ -124,7 +125,7 @@ def drop_parameters(view: CppView) -> Iterator[Edit]:
     lists: dict[str, list[Node]] = {}
     for nodes in view.sequences:
         words = [node for node in nodes if node.text not in ("<>", "<<<")]
-        for name, parentheses in zip(words, words[1:], strict=False):
+        for name, parentheses in pairwise(words):
             if parentheses.text == "(":
                 lists.setdefault(name.text, []).append(parentheses)
     unused = {it.at for it in view.declarations if it.kind == "parameter" and not view.uses(it)}

@@ -13,6 +13,7 @@ from shrink.passes.cpp.view import CppView, Declaration, declared_name, without_
 _WRITTEN = re.compile(r"\s*(?:[-+*/%&|^]?=(?!=)|<<=|>>=|\+\+|--|\[|\.)")
 _EXPOSED = re.compile(r"(?:\+\+|--|(?<![\w)\]&\s])\s*&)\s*\Z")
 _PLAIN_MACRO = re.compile(r"#\s*define\s+\w+[ \t]+([^\\\n]+)")
+_ASSIGNED_NEXT = re.compile(r"\s*\w+ ?=[^=].?")
 _ONLY_ELEMENT = re.compile(r"\s*\[\s*0\s*\]")
 
 
@@ -72,9 +73,8 @@ def join_declarations(view: CppView) -> Iterator[Edit]:
             indices = [match for use in uses if (match := _ONLY_ELEMENT.match(view.text, use.end))]
             if len(indices) == len(uses):
                 yield Edit.delete(f"make {it.name} a scalar", rest[0].span, *(Span(*m.span()) for m in indices))
-        elif len(rest) == 1 and uses and not view.text[statement.span.end : uses[0].start].strip():
-            if re.compile(r"\s*=(?!=)").match(view.text, uses[0].end):
-                yield Edit.delete(f"join {it.name} to its value", Span(it.at.end, uses[0].end))
+        elif len(rest) == 1 and uses and _ASSIGNED_NEXT.fullmatch(view.text, statement.span.end, uses[0].end + 3):
+            yield Edit.delete(f"join {it.name} to its value", Span(it.at.end, uses[0].end))
 
 
 def parameter_names(brackets: Node) -> list[str]:

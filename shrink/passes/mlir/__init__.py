@@ -55,10 +55,13 @@ GENERIC: Language[GenericView] = Language(
         Pass(values.prune_operands, stage=3, share=0),
         Pass(regions.prune_mapped_operands, stage=3, share=0),
         Pass(cuts.delete_bodies, stage=3),
+        Pass(values.skip_conversions, stage=4),
+        Pass(regions.sink_users, stage=4, share=0),
         Pass(values.reuse_values, stage=4, share=0.5),
         Pass(_on_text(bulk.splat_constants), stage=4, share=1),
         Pass(attributes.drop_attributes, stage=4),
         Pass(attributes.zero_offsets, stage=4, share=1),
+        Pass(attributes.simplify_maps, stage=4, share=0.5),
         Pass(shapes.simplify_types, stage=5, share=0),
         Pass(shapes.drop_dimensions, stage=5, share=0),
         Pass(shapes.shrink_dimensions, stage=5, share=0),
@@ -71,6 +74,7 @@ GENERIC: Language[GenericView] = Language(
 
 _POLISH: tuple[Pass[CustomView], ...] = (
     Pass(custom.respell_constants, stage=2, share=1),
+    Pass(custom.skip_maps, stage=2, share=1),
     Pass(_on_text(bulk.drop_entries), stage=3),
 )
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.mlir.ir import Op, write_ops
+from shrink.passes.mlir.scan import items
 from shrink.passes.mlir.view import GenericView
 
 # No op verifies without these.
@@ -15,6 +16,7 @@ _STRUCTURAL = {
     *("operandSegmentSizes", "operand_segment_sizes", "static_offsets", "static_sizes", "static_strides"),
 }
 _DEFAULT = re.compile(r"#[\w.]+<none>")
+_MAP = re.compile(r"(affine_map<[^>]*-> \()([^>]*)\)>")
 _ARRAY = re.compile(r"array<i\d+: [-\d, ]+>")
 
 
@@ -56,3 +58,13 @@ def zero_offsets(view: GenericView) -> Iterator[Edit]:
         return re.sub(r"(?<= )\d+", "0", value) if wanted else value
 
     return _by_kind(view, "zero", change)
+
+
+def simplify_maps(view: GenericView) -> Iterator[Edit]:
+    """Each result of an affine map becomes the first dimension or symbol in it."""
+
+    def plain(match: re.Match[str]) -> str:
+        firsts = (re.search(r"\b[ds]\d+", result) or [result] for result in items(match[2]))
+        return f"{match[1]}{', '.join(first[0] for first in firsts)})>"
+
+    return _by_kind(view, "simplify", lambda _, value: _MAP.sub(plain, value))

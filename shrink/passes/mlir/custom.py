@@ -200,3 +200,11 @@ def respell_constants(view: CustomView) -> Iterator[Edit]:
     """A dialect's constant that has no custom form becomes an `arith.constant`."""
     for match in re.finditer(r'"[\w.]+"\(\) <?\{values? = (.*)\}>? : \(\) -> .*', view.text):
         yield Edit.replace(f"respell {match[0][:80]}", Span(*match.span()), f"arith.constant {match[1]}")
+
+
+def skip_maps(view: CustomView) -> Iterator[Edit]:
+    """A loop's bound becomes the operand of its affine map."""
+    for match in re.finditer(
+        rf"(?<== |o )(?:m[ai][xn] )?(?:affine_map<[^>]*>[^>]*>|#\w+)[(\[)]+({VALUE})[^ {{]*", view.text
+    ):
+        yield Edit.replace(f"skip the map of {match[1]}", Span(*match.span()), match[1])

@@ -34,9 +34,11 @@ def return_early(view: GenericView) -> Iterator[Edit]:
     """Cut a long function body off after one of its ops."""
     for function in view.functions:
         *body, last = function.entry.ops
-        if len(body) >= _LONG_BLOCK:
+        # Mending puts new ops without producers at the top. They are no place to cut.
+        steps = [op for op in body if op.regions or not op.results or any(it in view.producers for it in op.operands)]
+        if len(steps) >= _LONG_BLOCK:
             ladder = f"end of {function.op.key}"
-            for op in body[1:]:
+            for op in steps:
                 yield Edit.replace(f"return before {op.key}", Span(op.start, last.start), _SPARE, ladder=ladder)
 
 
@@ -51,8 +53,11 @@ def delete_blocks(view: GenericView) -> Iterator[Edit]:
 
 def erase_operations(view: GenericView) -> Iterator[Edit]:
     """Erase an op. Results that are still used become arguments of the function."""
+    parameters = {argument.name for function in view.functions for argument in function.parameters}
     for op in view.statements():
-        yield Edit.replace(f"erase {op.key}", op.span, _SPARE)
+        # Mending would only put such a splat back.
+        if not (op.name == "tt.splat" and op.operands[0] in parameters and view.uses[op.results[0]]):
+            yield Edit.replace(f"erase {op.key}", op.span, _SPARE)
 
 
 def erase_unused(view: GenericView) -> Iterator[Edit]:

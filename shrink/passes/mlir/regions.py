@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.mlir import flow
@@ -51,6 +52,19 @@ def prune_carried_values(view: GenericView) -> Iterator[Edit]:
             for argument in block.arguments if block.ops else ():
                 start = block.ops[0].start
                 yield Edit(f"stop passing {argument.name}", (Replacement(start, start, request(DROP, argument.name)),))
+
+
+def sink_users(view: GenericView) -> Iterator[Edit]:
+    """Move the store after a loop into it, so that the loop need not carry what is stored."""
+    for place in view.places:
+        for loop, user in pairwise(place.body):
+            if len(loop.results) == len(loop.blocks) == 1 and loop.results[0] in user.operands and not user.results:
+                for end in flow.yields(loop) if not user.regions else ():
+                    operands = tuple(end.operands[-1] if it == loop.results[0] else it for it in user.operands)
+                    moved = write_ops([user.copy(operands=operands)]) + request(DROP, *loop.results)
+                    yield Edit(
+                        f"sink {user.key}", (Replacement(end.start, end.start, moved), Replacement(*user.span, ""))
+                    )
 
 
 def prune_mapped_operands(view: GenericView) -> Iterator[Edit]:
