@@ -49,7 +49,7 @@ def measure(count, jobs):
         (folder / "reports").mkdir()
         for number in range(count):
             code, error = (it.format(number) for it in list(ERRORS.items())[number % len(ERRORS)])
-            report = markdown(".py", f"import os\nprint({code})\n", "python repro.py", f"{error}\n")
+            report = markdown(".py", f"print({code})\n", "python repro.py", f"{error}\n")
             (folder / "reports" / f"{number:05}.md").write_text(report)
         started, peaks = time.monotonic(), Counter()
         process = start_batch(folder / "reports", folder / "out", "--budget", 30, *(["--jobs", jobs] if jobs else []))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import compileall
+import importlib.util
 import json
 import math
 import os
+import re
 import shutil
 import sys
 import threading
@@ -47,6 +50,7 @@ class Machine:
         self._lock = threading.Lock()
         self._sandboxes: dict[str | None, Sandbox] = {}
         self.sandbox(settings.python).check()
+        _compile_own_code()
 
     def sandbox(self, python: str | None) -> Sandbox:
         with self._lock:
@@ -84,6 +88,14 @@ class Machine:
         finally:
             with self._lock:
                 self._load[gpu] -= jobs
+
+
+def _compile_own_code() -> None:
+    """An item cannot save bytecode, so where the installer made none, each would compile all of it again."""
+    for spec in map(importlib.util.find_spec, ("shrink", "libcst")):
+        for folder in spec.submodule_search_locations or () if spec else ():
+            if os.access(folder, os.W_OK):
+                compileall.compile_dir(folder, quiet=2, rx=re.compile("/libcst/(.*/)?(tests|codemod)/"))
 
 
 def _executable(python: str | None) -> str:
