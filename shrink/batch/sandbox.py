@@ -77,11 +77,14 @@ def _within(path: str, folders: Iterable[str]) -> bool:
     return any(Path(path).is_relative_to(folder) for folder in folders)
 
 
+def _home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
 def _without_home(folders: Iterable[str]) -> Iterator[str]:
     """An interpreter installed straight into the home folder must not bring all of it along."""
-    home = os.path.realpath(os.path.expanduser("~"))
     for folder in folders:
-        if _within(home, [os.path.realpath(folder)]) or folder == "/tmp":
+        if _within(_home(), [os.path.realpath(folder)]) or folder == "/tmp":
             yield from (os.path.join(folder, name) for name in ("bin", "lib", "lib64", "include", "pyvenv.cfg"))
         else:
             yield folder
@@ -116,9 +119,13 @@ class Sandbox:
         own, theirs = _interpreter(sys.executable), _interpreter(python)
         folders = [*_SYSTEM, *_without_home([str(_PACKAGE), *own.folders, *theirs.folders]), *allow_read]
         folders = [form for it in folders if os.path.exists(it) for form in (os.path.abspath(it), os.path.realpath(it))]
+        # Some sites keep their users' homes under /usr or /opt.
+        home, asked_for = _home(), list(map(os.path.realpath, allow_read))
+        is_exposed = os.path.isdir(home) and _within(os.path.dirname(home), _SYSTEM) and not _within(home, asked_for)
+        self.covered = [home] if is_exposed else []
         self.readable: list[str] = []
         for folder in sorted(set(folders), key=lambda it: (len(it), it)):
-            if not _within(folder, self.readable):
+            if not self._is_readable(folder):
                 self.readable.append(folder)
         search = [os.path.dirname(python), *(it for top in allow_read for it in (f"{top}/bin", top))]
         search += os.environ.get("PATH", os.defpath).split(os.pathsep)
@@ -135,7 +142,10 @@ class Sandbox:
         }
 
     def shows(self, path: str) -> bool:
-        return not self.confined or (_within(path, self.readable) and _within(os.path.realpath(path), self.readable))
+        return not self.confined or (self._is_readable(path) and self._is_readable(os.path.realpath(path)))
+
+    def _is_readable(self, path: str) -> bool:
+        return _within(path, (it for it in self.readable if _within(it, self.covered) == _within(path, self.covered)))
 
     def wrap(self, command: Sequence[str], folder: Path, disk_bytes: int) -> list[str]:
         """The arguments that run `command` in `folder`."""
@@ -146,14 +156,20 @@ class Sandbox:
         arguments = [program, "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL"]
         arguments += ["--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm"]
         arguments += [*size, "--tmpfs", "/tmp", "--dir", "/tmp/home"]
-        for path in self.readable:
-            is_alias = os.path.islink(path) and os.path.isfile(path)  # Python finds its prefix through such links.
-            arguments += ["--symlink", os.path.realpath(path), path] if is_alias else ["--ro-bind", path, path]
+        for path in sorted([*self.readable, *self.covered], key=len):
+            if path in self.covered:
+                arguments += ["--tmpfs", path]
+            elif os.path.islink(path) and os.path.isfile(path):  # Python finds its prefix through such links.
+                arguments += ["--symlink", os.path.realpath(path), path]
+            else:
+                arguments += ["--ro-bind", path, path]
         for path in _matches(f"/etc/{name}" for name in _SETTINGS):
             arguments += [] if _within(path, self.readable) else ["--ro-bind-try", path, path]
         for path in _devices():
             arguments += ["--dev-bind", path, path]
-        arguments += ["--bind", str(folder), FOLDER, "--chdir", FOLDER, "--remount-ro", "/dev", "--remount-ro", "/"]
+        arguments += ["--bind", str(folder), FOLDER, "--chdir", FOLDER]
+        for path in (*self.covered, "/dev", "/"):
+            arguments += ["--remount-ro", path]
         return [*arguments, "--", *command]
 
     def check(self) -> None:

@@ -18,13 +18,13 @@ from shrink.runners.ray_pool import _shapes
 ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
-@pytest.fixture(scope="module")
-def answer(tmp_path_factory):
+@pytest.fixture
+def answer(tmp_path):
     if not importlib.util.find_spec("ray"):
         pytest.skip("Ray is not installed")
     if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*ALONE, "true"]).returncode:
         pytest.skip("a network namespace needs unshare, ip and user namespaces")
-    folder, here = tmp_path_factory.mktemp("ray"), Path(__file__).parent
+    folder, here = tmp_path, Path(__file__).parent
     with tempfile.TemporaryDirectory() as short:  # Ray's sockets need a short path.
         os.mkdir(f"{short}/home")
         settings = {
@@ -40,22 +40,14 @@ def answer(tmp_path_factory):
 
 
 @needs_sandbox
-def test_a_batch_survives_the_loss_of_a_node(answer):
+def test_a_batch_and_one_reduction_survive_the_loss_of_a_node(answer):
     items = {Path(item["source"]).stem: item for item in answer["items"]}
     for name in "0123":
         assert items[name]["status"] == "reduced"
         assert "sleep" not in Path(items[name]["output"]).read_text()
-
-
-@needs_sandbox
-def test_items_on_a_node_have_the_sandbox_and_rays_gpu(answer):
-    items = {Path(item["source"]).stem: item for item in answer["items"]}
+    # These two fail as they do only inside the sandbox, and with the GPU that Ray assigned.
     assert items["inside"]["status"] == "reduced"
     assert items["gpu"]["reason"].endswith("ValueError: on 0")
-
-
-@needs_sandbox
-def test_one_reduction_survives_the_loss_of_a_node(answer):
     result = answer["one"]
     assert (result["finished"], result["verified"]) == (True, True)
     assert result["runs_after_the_loss"] > 0

@@ -80,6 +80,17 @@ def test_an_interpreter_in_the_home_folder_does_not_bring_all_of_it(tmp_path, mo
     assert not sandbox.shows(str(tmp_path / "notes"))
 
 
+def test_a_home_folder_inside_the_system_is_hidden_too(run, tmp_path, monkeypatch):
+    home = tmp_path / "opt/ada"
+    (home / "tools").mkdir(parents=True)
+    (home / "notes").write_text("private")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setattr(sandbox_module, "_SYSTEM", (*sandbox_module._SYSTEM, str(home.parent)))
+    code = f"import os; print(sorted(os.listdir({str(home)!r})))"
+    assert run(code, allow_read=[str(home / "tools")]).stdout == "['tools']\n"
+    assert run(code, allow_read=[str(home)]).stdout == "['notes', 'tools']\n"
+
+
 def test_there_is_no_network(run):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; print(socket.socket().connect_ex({server.getsockname()!r}) == 0)"
