@@ -147,6 +147,10 @@ class _Subject:
         runnable = self._build(case)
         return runnable is not None and self._ask(runnable) == (True, self._error)
 
+    @property
+    def has_runs_left(self) -> bool:
+        return True
+
     def try_candidate(self, case: Case, cancel: threading.Event) -> Verdict:
         if case.digest not in self._verdicts:
             self._verdicts[case.digest] = self._here(lambda: self._holds(case))
