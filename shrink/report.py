@@ -48,9 +48,10 @@ def render(result: Result, case: Case, failure: Failure, log: str, python: str) 
     if result.extras:
         parts += ["## Other files", _list([f"{_code(it.path.name)}: {_plain(it.what)}" for it in result.extras])]
     controls = ", ".join(result.controls)
+    cost = f"{result.runs:,} runs and {result.seconds:.0f} s"
     facts = [
-        f"{result.tokens_before:,} to {result.tokens_after:,} tokens, in {result.runs:,} runs and {result.seconds:.0f} s."
-        + ("" if result.finished else " The budget ended the search."),
+        f"{result.tokens_before:,} to {result.tokens_after:,} tokens, in {cost}.",
+        *([] if result.finished else ["The budget ended the search."]),
         f"Levels reached: {', '.join(result.levels)}.",
         f"The result passes: {controls}." if controls else "No control ran.",
         *result.notes,

@@ -87,7 +87,7 @@ class Tensors:
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
         self.lines: list[dict[str, str]] = []
-        """For each variable: its `name`, and code for it with `similar` contents and, if they were kept, `exact` ones."""
+        """Each variable's `name`, and code for it with `similar` contents and, if they were kept, `exact` ones."""
         self.bases: dict[int, tuple[str, Any]] = {}
 
     def spell(self, name: str, tensor: Any, only_written: bool) -> str:

@@ -103,7 +103,8 @@ def _around_inductor_launches(tuner_class: Any, launching: Launching) -> None:
     @contextlib.contextmanager
     def launch(tuner: Any, config: Any, given: tuple[Any, ...]) -> Iterator[None]:
         arguments, grid = tuner._interpret_args_grid(given, config)
-        kernel, meta = tuner.fn, tuner.triton_meta
+        # A kernel from Inductor's cache comes without its function.
+        kernel, meta = tuner.fn if tuner.fn.fn else tuner._reload_kernel().fn, tuner.triton_meta
         known = {**meta.get("constants", {}), **config.kwargs}
         passed = [it.name for it in kernel.params if not it.is_constexpr and it.name in meta["signature"]]
         if len(passed) != len(arguments):

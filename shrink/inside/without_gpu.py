@@ -11,7 +11,7 @@ def use_cpu_for_cuda(capability: tuple[int, int] = (9, 0)) -> None:
     import torch
 
     def on_cpu(value: Any) -> Any:
-        named = isinstance(value, (str, torch.device)) and str(value).partition(":")[0] == "cuda"  # noqa: UP038
+        named = isinstance(value, (str, torch.device)) and str(value).partition(":")[0] == "cuda"
         return "cpu" if named else value
 
     def call(_: Any, function: Any, kinds: Any, arguments: Any = (), keywords: Any = None) -> Any:

@@ -157,7 +157,10 @@ class ScriptAgrees:
     """C-Reduce's contract: exit status 0 means interesting."""
 
     patterns: tuple[re.Pattern[str], ...]
-    failure: Failure = Failure("test", "the test script exits with 0")
+
+    @property
+    def failure(self) -> Failure:
+        return Failure("test", "the test script exits with 0")
 
     def objection(self, case: Case, outcome: Outcome) -> str | None:
         if not outcome.passed:

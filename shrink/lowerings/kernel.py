@@ -1,4 +1,4 @@
-"""From any script that uses Triton to one kernel: the one that does not compile, faults, or computes the wrong thing."""
+"""From a script that uses Triton to one kernel: the one that does not compile, faults, or computes the wrong thing."""
 
 from __future__ import annotations
 

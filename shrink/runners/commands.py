@@ -25,6 +25,7 @@ CACHE_VARIABLES = (
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`\\]*\"""")
 _NEEDS_SHELL = re.compile(r"[|&;<>()$`*?~#\n\\\"]")
+_SETS_UP_IMPORTS = re.compile(r"\b(environ|putenv|sys\.path)\b")
 _LIBRARIES = {
     "numpy": r"\bnumpy\b",
     "torch": r"\btorch\b",
@@ -78,7 +79,7 @@ def libraries(source: str) -> frozenset[str]:
 
 def variables_set_by(source: str) -> dict[str, str] | None:
     """The environment that a script gives its imports. None when only running it can tell."""
-    if not re.search(r"\b(environ|putenv|sys\.path)\b", source):
+    if not _SETS_UP_IMPORTS.search(source):
         return {}
     try:
         statements = ast.parse(source).body
@@ -92,15 +93,15 @@ def variables_set_by(source: str) -> dict[str, str] | None:
             imported = imported or bool(re.search(r"\b(torch|triton)\b", text))
         elif setting := re.fullmatch(r"(?:os\.)?environ\['(\w+)'\] = '([^'\\]*)'", text):
             variables[setting[1]] = setting[2]
-        elif not imported and re.search(r"\b(environ|putenv|sys\.path)\b", text):
-            if not isinstance(statement, ast.FunctionDef | ast.ClassDef) and not _is_overruled(text):
-                return None
+        elif not imported and _SETS_UP_IMPORTS.search(text) and not _is_harmless(statement, text):
+            return None
     return {name: value for name, value in variables.items() if name not in CACHE_VARIABLES}
 
 
-def _is_overruled(text: str) -> bool:
-    """The runner has set or removed these variables already."""
-    return any(name in text for name in (*CACHE_VARIABLES, "pop('TORCHDYNAMO_REPRO_"))
+def _is_harmless(statement: ast.stmt, text: str) -> bool:
+    """A definition runs nothing yet, and the runner has set or removed some variables already."""
+    overruled = any(name in text for name in (*CACHE_VARIABLES, "pop('TORCHDYNAMO_REPRO_"))
+    return overruled or isinstance(statement, ast.FunctionDef | ast.ClassDef)
 
 
 _SETS_CACHE = re.compile(

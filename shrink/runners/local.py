@@ -20,6 +20,7 @@ from typing import Any
 from shrink.case import Case
 from shrink.errors import Unverified
 from shrink.runners import commands, resources
+from shrink.runners.environment import FOR_WARM_SERVERS, for_jobs
 from shrink.runners.folder import Stage, collect
 from shrink.runners.job import Cancelled, Job, Outcome
 from shrink.runners.server import Server
@@ -32,12 +33,6 @@ _USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b|type='cu
 _USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
 _OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
 _DISK_FULL = "No space left on device"
-_FOR_WARM_SERVERS = {
-    # Or importing Inductor starts the CUDA driver, which a fork cannot survive.
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
-    "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
 _ServerKey = tuple[str, tuple[tuple[str, str], ...]]
 
 
@@ -57,7 +52,7 @@ class LocalRunner:
         self.slots = setup.jobs or resources.jobs_that_fit(on_gpu=False)
         self._stage = Stage(setup.neighbours)
         self._scratch = Path(tempfile.mkdtemp(prefix="shrink-")).resolve()
-        self._environment = _environment(self._scratch, setup.python)
+        self._environment = for_jobs(self._scratch, setup.python)
         self._plain = self._start_plain()
         self._warm: list[tuple[_ServerKey, Server]] = []
         self._retired: list[Server] = []
@@ -182,7 +177,7 @@ class LocalRunner:
                     self._warm.remove(entry)
                     break
             else:
-                environment = {**self._environment, **_FOR_WARM_SERVERS, **dict(key[1])}
+                environment = {**self._environment, **FOR_WARM_SERVERS, **dict(key[1])}
                 entry = (key, Server([key[0]], environment, preload, self._scratch, cleans=False))
             self._warm.append(entry)
             if len(self._warm) > _MOST_WARM_SERVERS:
@@ -195,26 +190,6 @@ def _on_gpu(case: Case) -> bool:
     if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
         return False
     return bool(_USES_GPU.search(case.command + case.text) and resources.visible_gpus())
-
-
-def _environment(scratch: Path, python: str) -> dict[str, str]:
-    (scratch / "bin").mkdir()
-    shim = scratch / "bin" / "python"
-    shim.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
-    shim.chmod(0o755)
-    caches = {name: str(scratch / "cache" / name.lower()) for name in commands.CACHE_VARIABLES}
-    for folder in caches.values():
-        os.makedirs(folder)
-    # Symbolising a crash takes LLVM longer than the crash did, and the frames keep their names without it.
-    defaults = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
-    path = os.pathsep.join([str(shim.parent), os.environ.get("PATH", os.defpath), os.path.dirname(python)])
-    environment = {**defaults, **os.environ, **caches, "PATH": path, "NO_COLOR": "1", "PYTHON_COLORS": "0"}
-    # A candidate must not start a reduction of its own, with shrink or with PyTorch's minifier.
-    environment = {name: value for name, value in environment.items() if not name.startswith("TORCHDYNAMO_REPRO_")}
-    environment["SHRINK_INSIDE"] = "1"
-    if "PYTHONPATH" in environment:
-        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, environment["PYTHONPATH"].split(os.pathsep)))
-    return environment
 
 
 class _Turns:

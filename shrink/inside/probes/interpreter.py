@@ -124,7 +124,7 @@ def install(races: bool = False) -> None:
     memory = _Memory(builder, module.TensorHandle, races)
     triton_private.around_interpreted_arguments(memory.argument, memory.launch)
     triton_private.around_interpreted_hints(_check_hint)
-    checks = {
+    checks: dict[str, Any] = {
         "create_masked_load": memory.load,
         "create_masked_store": memory.store,
         "create_atomic_rmw": memory.update,
@@ -161,7 +161,7 @@ def _check_shift(original: Any, left: Any, right: Any) -> Any:
 
 
 def _check_hint(original: Any, value: Any, multiples: Any) -> Any:
-    promised = multiples[-1] if isinstance(multiples, (list, tuple)) else multiples  # noqa: UP038
+    promised: Any = multiples[-1] if isinstance(multiples, (list, tuple)) else multiples
     if hasattr(value, "handle") and int(value.handle.data.flat[0]) % int(getattr(promised, "value", promised)):
         refuse("promises a multiple that does not hold")
     return original(value, multiples)

@@ -72,7 +72,7 @@ def _compile(source: Any, target: Any, options: dict[str, Any]) -> dict[str, Any
     constants = {names[key[0]] if len(key) == 1 else key: value for key, value in source.constants.items()}
     attributes = {key: value for key, value in source.attrs.items() if value}
     changed = triton_private.changed_options(target, options)
-    changed = {option: value for option, value in changed.items() if isinstance(value, (bool, int, float, str))}  # noqa: UP038
+    changed = {option: value for option, value in changed.items() if isinstance(value, (bool, int, float, str))}
     return {
         "name": name,
         "source": [definitions.spell(it) for it in (dict(source.signature), constants, attributes)],

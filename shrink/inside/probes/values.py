@@ -41,7 +41,7 @@ def _spell(value: Any) -> str | None:
         arguments += [f"dtype={value.dtype}"] * (value.dtype != torch.float32)
         arguments += [f'device="{value.device.type}"'] * (value.device.type != "cpu")
         return f"torch.{maker}({', '.join(arguments + ['requires_grad=True'] * value.requires_grad)})"
-    if not isinstance(value, (int, float, str, tuple, list, dict, set, type(None))):  # noqa: UP038
+    if not isinstance(value, (int, float, str, tuple, list, dict, set, type(None))):
         return None
     try:
         text = repr(tuple(value) if isinstance(value, tuple) else value) if sys.getsizeof(value) < 1000 else ""

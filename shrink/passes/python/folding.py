@@ -73,9 +73,9 @@ def folds(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
             else:
                 yield node, program.put(node, program.code(node.body if test else node.orelse))
         elif isinstance(node, ast.BinOp | ast.Compare | ast.Call | ast.UnaryOp):
-            if (value := value_of(node)) is not UNKNOWN and repr(value) != program.code(node):
-                if not (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)):
-                    yield node, program.put(node, repr(value))
+            negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)
+            if not negated and (value := value_of(node)) is not UNKNOWN:
+                yield node, program.put(node, repr(value))
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and (item := _item(node)):
             yield node, program.put(node, program.code(item))
         elif isinstance(node, ast.Starred) and isinstance(node.ctx, ast.Load):

@@ -72,13 +72,8 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
             expansions = [_expand(view, function, site) for site in direct]
             if all(expansions):
                 yield view.edit(f"inline {function.name}()", *(it for one in expansions for it in one), equivalent=True)
-        elif len(uses) == 1 and not in_kernel and isinstance(only := function.body[0], ast.Return):
-            if only.value and _fits(view, uses[0], only):
-                names = ", ".join(it.arg for it in function.args.args)
-                body = view.code(only.value)
-                body = f"({body})" if isinstance(only.value, ast.Tuple) and body[0] != "(" else body
-                text = f"lambda {names}: {body}" if names else f"lambda: {body}"
-                yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
+        elif len(uses) == 1 and not in_kernel and (text := _as_lambda(view, function, uses[0])):
+            yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
 
 
 def dissolve_classes(view: PythonView) -> Iterator[Edit]:
@@ -120,6 +115,15 @@ def _inline_parameters(view: PythonView, function: Function, constant_only: bool
         if len(texts) == 1 and (text := texts.pop()):
             uses = [view.put(use, text) for use in binding.uses]
             yield view.edit(f"inline {function.name}({parameter.arg})", *uses, equivalent=all(given))
+
+
+def _as_lambda(view: PythonView, function: Function, use: ast.Name) -> str | None:
+    only = function.body[0]
+    if not isinstance(only, ast.Return) or not only.value or not _fits(view, use, only):
+        return None
+    names, body = ", ".join(it.arg for it in function.args.args), view.code(only.value)
+    body = f"({body})" if isinstance(only.value, ast.Tuple) and body[0] != "(" else body
+    return f"lambda {names}: {body}" if names else f"lambda: {body}"
 
 
 def _is_global(view: PythonView, value: ast.expr, function: Function) -> bool:

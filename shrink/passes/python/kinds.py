@@ -106,7 +106,7 @@ class Kinds:
         if name in _REDUCTIONS and first.rank is not None:
             return first.rank == 0 or any(type(axis) is int and axis >= first.rank for axis in constants[1:2])
         if name == "arange" and all(type(it) is int for it in constants):
-            length = constants[-1] - constants[0]
+            length: int = constants[-1] - constants[0]
             return length < 1 or length & (length - 1) != 0
         if name in ("zeros", "full"):
             return len(kinds) + len(call.keywords) < (2 if name == "zeros" else 3) or constants[0] is not UNKNOWN

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from itertools import pairwise
 
 import libcst as cst
 
@@ -100,9 +101,8 @@ def _without_needless_parentheses(text: str) -> str:
         in_string = any(isinstance(it, ast.JoinedStr) for it in source.ancestors(node))
         if in_string or node.end_lineno != node.lineno:
             continue
-        if isinstance(node, ast.Tuple) and node.elts and text[start] == "(" and source.span(node.elts[0]).start > start:
-            if source.outer(node.elts[0]).start > start:
-                start, end = start + 1, end - 1
+        if isinstance(node, ast.Tuple) and node.elts and source.outer(node.elts[0]).start > start:
+            start, end = start + 1, end - 1
         if (start, end) != outer and source.put(node, text[start:end]).text == text[start:end]:
             glued = text[outer.start - 1 : outer.start].isalnum()
             found += [
@@ -122,7 +122,7 @@ def readable(text: str) -> str:
     found = []
     for block in source.blocks:
         gap = "\n\n" if block is source.tree.body else "\n"
-        for before, after in zip(block, block[1:], strict=False):
+        for before, after in pairwise(block):
             end = source.lines_of(before).end
             if any(isinstance(it, Function | ast.ClassDef) for it in (before, after)):
                 found.append(Replacement(end, end, gap))

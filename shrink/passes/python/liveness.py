@@ -47,10 +47,8 @@ class Liveness:
         while stack:
             if (node := stack.pop()) not in self.live:
                 self.live.add(node)
-                stack += [
-                    *self._needs[node],
-                    *([program.statement(parent)] if self._is_nested(parent := program.parents.get(node)) else []),
-                ]
+                parent = program.parents.get(node, program.tree)
+                stack += self._needs[node] + ([] if parent is program.tree else [program.statement(parent)])
 
     def dead(self) -> list[ast.AST]:
         """The outermost dead statements, and the dead names of live imports."""
@@ -85,9 +83,6 @@ class Liveness:
         opening = self.program.code(statement).partition("import ")[0]
         return self.program.instead(statement, f"{opening}import {', '.join(kept)}\n" if kept else "")
 
-    def _is_nested(self, parent: ast.AST | None) -> bool:
-        return parent is not None and parent is not self.program.tree
-
     def _units(self) -> Iterator[ast.AST]:
         return (node for node in self.program.nodes if isinstance(node, ast.stmt | ast.alias))
 
@@ -105,9 +100,9 @@ class Liveness:
                 self._needs[user].append(maker)
         for statement in program.statements:
             if member := self._member(statement):
-                for use in program.attributes.get(member, ()):
-                    if isinstance(use.ctx, ast.Load):
-                        self._needs[program.statement(use)].append(statement)
+                for read in program.attributes.get(member, ()):
+                    if isinstance(read.ctx, ast.Load):
+                        self._needs[program.statement(read)].append(statement)
 
     def _reaches_into(self, use: ast.Name, alias: ast.alias) -> bool:
         """`import a.b` is needed by `a.b.c`, and by `a.d` only where nothing else imports `a`."""

@@ -57,6 +57,6 @@ def _types(view: PythonView) -> Iterator[Replacement]:
 
 
 def _sizes(view: PythonView) -> Iterator[Replacement]:
-    for scale in (lambda n: n * 2, lambda n: n // 2, lambda n: n + -n % 4):
-        for node, value in sizes(view):
-            yield Replacement(*view.span(node), str(scale(value)))
+    for turn in range(3):
+        for node, size in sizes(view):
+            yield Replacement(*view.span(node), str((size + -size % 4, size * 2, size // 2)[turn]))

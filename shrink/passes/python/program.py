@@ -61,25 +61,24 @@ class Program(Source):
 
     def has_effects(self, node: ast.AST) -> bool:
         """Whether evaluating an expression may matter even when its value is not used. A guess: runs decide."""
-        in_kernel = self.in_kernel(node)
-        for part in ast.walk(node):
-            if isinstance(part, ast.Yield | ast.YieldFrom | ast.Await | ast.NamedExpr):
-                return True
-            if not isinstance(part, ast.Call):
-                continue
-            binding = self.names.only(part.func)
-            if in_kernel:
-                helper = self.code(binding.node) if binding and isinstance(binding.node, Function) else callee(part)
-                if _KERNEL_EFFECTS.search(helper):
-                    return True
-            elif isinstance(part.func, ast.Call | ast.Subscript | ast.Lambda):
-                return True
-            elif _HOST_EFFECTS.fullmatch(callee(part)) and dotted(part.func) not in ("torch.compile", "torch.load"):
-                return True
-            elif isinstance(part.func, ast.Name) and self.names.reaching.get(part.func):
-                if not (binding and isinstance(binding.node, ast.alias | ast.ClassDef)):
-                    return True
-        return False
+        parts = list(ast.walk(node))
+        if any(isinstance(part, ast.Yield | ast.YieldFrom | ast.Await | ast.NamedExpr) for part in parts):
+            return True
+        acts = self._acts_in_kernel if self.in_kernel(node) else self._acts_on_host
+        return any(acts(part) for part in parts if isinstance(part, ast.Call))
+
+    def _acts_in_kernel(self, call: ast.Call) -> bool:
+        binding = self.names.only(call.func)
+        helper = self.code(binding.node) if binding and isinstance(binding.node, Function) else callee(call)
+        return bool(_KERNEL_EFFECTS.search(helper))
+
+    def _acts_on_host(self, call: ast.Call) -> bool:
+        if _HOST_EFFECTS.fullmatch(callee(call)) and dotted(call.func) not in ("torch.compile", "torch.load"):
+            return True
+        if isinstance(call.func, ast.Name) and self.names.reaching.get(call.func):
+            binding = self.names.only(call.func)
+            return not (binding and isinstance(binding.node, ast.alias | ast.ClassDef))
+        return isinstance(call.func, ast.Call | ast.Subscript | ast.Lambda)
 
     def _first_line(self, statement: ast.stmt) -> int:
         return min([statement.lineno, *(it.lineno for it in getattr(statement, "decorator_list", ()))])

@@ -84,11 +84,10 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
             if method := _AS_METHOD.get(ast.unparse(keyword)):
                 moved = (view.drop_item(keyword), Replacement(end, end, f".{method}()"))
                 yield view.edit(f"{name} .{method}", *moved, equivalent=not callee(call).startswith("rand"))
-    if callee(call) in _MAKERS and len(call.args) == 1 and isinstance(shape := call.args[0], ast.List | ast.Tuple):
-        if shape.elts:
-            yield view.edit(
-                f"{name} flat", Replacement(*view.span(shape), ", ".join(map(view.code, shape.elts))), equivalent=True
-            )
+    match call.args:
+        case [ast.List(elts=[_, *_] as sizes) | ast.Tuple(elts=[_, *_] as sizes) as shape] if callee(call) in _MAKERS:
+            flat = Replacement(*view.span(shape), ", ".join(map(view.code, sizes)))
+            yield view.edit(f"{name} flat", flat, equivalent=True)
 
 
 def share_repeats(view: PythonView) -> Iterator[Edit]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from shrink.edits import Edit, Replacement, Span
 from shrink.passes.python import calls, liveness
@@ -37,7 +38,7 @@ def cut_suffixes(view: PythonView) -> Iterator[Edit]:
         if len(block) < _LONG_BLOCK or view.in_kernel(block[0]):
             continue
         ladder = f"{UNSWEPT}{view.place(block[0]).partition('/')[0]} {block[0].col_offset}"
-        for kept, following in zip(block[:-2], block[1:], strict=False):
+        for kept, following in pairwise(block[:-1]):
             if isinstance(kept, ast.Import | ast.ImportFrom | Function | ast.ClassDef):
                 continue
             last = "pass"

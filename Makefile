@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# A CUDA build of torch brings the Triton that it needs, and that one must stay.
+TRITON := $(BIN)/python -c "import triton" 2>/dev/null || $(BIN)/pip install -q triton==3.6.0
+
+.PHONY: demo test lint
+
+demo: .venv/demo-ready
+	mkdir -p build/demo
+	cp examples/triton-fp8-scale/input.py build/demo/repro.py
+	$(BIN)/shrink build/demo/repro.py --signature "'llvm.fmul' op operand"
+
+test: .venv/test-ready
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+lint: .venv/test-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo-ready: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	$(TRITON)
+	touch $@
+
+.venv/test-ready: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q torch==2.13.0
+	$(BIN)/pip install -q -e ".[dev,ray]" numpy
+	$(TRITON)
+	touch $@

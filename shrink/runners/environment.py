@@ -1,0 +1,45 @@
+"""The environment variables of jobs and of warm servers."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+
+from shrink.runners import commands
+
+FOR_WARM_SERVERS = {
+    # Or importing Inductor starts the CUDA driver, which a fork cannot survive.
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def for_jobs(scratch: Path, python: str) -> dict[str, str]:
+    (scratch / "bin").mkdir()
+    shim = scratch / "bin" / "python"
+    shim.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+    shim.chmod(0o755)
+    caches = {name: str(scratch / "cache" / name.lower()) for name in commands.CACHE_VARIABLES}
+    for folder in caches.values():
+        os.makedirs(folder)
+    # Symbolising a crash takes LLVM longer than the crash did, and the frames keep their names without it.
+    defaults = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
+    path = os.pathsep.join([str(shim.parent), os.environ.get("PATH", os.defpath), os.path.dirname(python)])
+    environment = {**defaults, **os.environ, **caches, "PATH": path, "NO_COLOR": "1", "PYTHON_COLORS": "0"}
+    # A candidate must not start a reduction of its own, with shrink or with PyTorch's minifier.
+    environment = {name: value for name, value in environment.items() if not name.startswith("TORCHDYNAMO_REPRO_")}
+    environment["SHRINK_INSIDE"] = "1"
+    if _lacks_bytecode(python):
+        environment.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "cache" / "bytecode"))
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    if "PYTHONPATH" in environment:
+        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, environment["PYTHONPATH"].split(os.pathsep)))
+    return environment
+
+
+def _lacks_bytecode(python: str) -> bool:
+    """In a read-only installation that was never compiled, each process would compile torch's sources again."""
+    packages = Path(python).parent.parent.glob("lib/python*/site-packages/torch/_dynamo")
+    return any(not any(package.glob("__pycache__/*.pyc")) for package in packages)
