@@ -114,7 +114,7 @@ def mistakes(items, expected):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", type=Path, default=EXAMPLES)
-    parser.add_argument("--budget", default=30, help="seconds for each item")
+    parser.add_argument("--budget", default=10, help="seconds for each item")
     parser.add_argument("--only", choices=["time", "kill"])
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="batch-mixed-"))

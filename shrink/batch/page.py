@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -41,11 +42,11 @@ def _page(root: Path, rows: Sequence[Row], pending: int) -> Iterator[str]:
     if len(groups) > 1:
         yield '<table class="contents"><tr><th>Signature</th><th>Reports</th><th>Smallest</th></tr>\n'
         for number, group in enumerate(groups):
-            link = f'<a href="#group-{number}">{escape(group[0].error or "")}</a>'
+            link = f'<a href="#group-{number}">{_heading(group[0])}</a>'
             yield f"<tr><td>{link}</td><td>{len(group)}</td><td>{group[0].tokens_after:,} tokens</td></tr>\n"
         yield "</table>\n"
     for number, group in enumerate(groups):
-        yield f'<section class="group" id="group-{number}"><h2><code>{escape(group[0].error or "")}</code></h2>\n'
+        yield f'<section class="group" id="group-{number}"><h2><code>{_heading(group[0])}</code></h2>\n'
         yield from (_item(root, row, opened=row is group[0]) for row in group)
         yield "</section>\n"
     if rest:
@@ -65,6 +66,12 @@ def _grouped(rows: Sequence[Row]) -> tuple[list[list[Row]], list[Row]]:
         else:
             rest.append(row)
     return sorted(groups.values(), key=lambda group: -len(group)), rest
+
+
+def _heading(row: Row) -> str:
+    """One crash differs from another by its place."""
+    crash = re.fullmatch(r"crash: (.+): [^:]+", row.group or "")
+    return escape(f"{row.error} in {crash[1]}" if crash else row.error or "")
 
 
 def _item(root: Path, row: Row, opened: bool) -> str:

@@ -55,7 +55,8 @@ def _interpreter(python: str) -> _Interpreter:
     except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
         raise InputError(f"{python} does not run as a Python interpreter") from error
     # A checkout that an in-place install put on the path may hold anything. Only its packages are needed.
-    folders = [*prefixes, *(entry for entry in path if entry and entry != str(_PACKAGE.parent))]
+    checkout = str(_PACKAGE.parent) if (_PACKAGE.parent / "pyproject.toml").exists() else None
+    folders = [*prefixes, *(entry for entry in path if entry and entry != checkout)]
     folders += [folder for name, found in packages.items() for folder in found]
     folders += [*_links(python), *_links(executable)]
     return _Interpreter(tuple(folders), user_base, str(_PACKAGE) in packages.get("shrink", ()))

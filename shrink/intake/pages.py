@@ -15,7 +15,7 @@ from shrink.intake.patience import limited_time
 from shrink.intake.text import decode, tidy
 
 _MAX_TITLE = 200
-_SAVED_TITLE = re.compile(r"(?m)^([\w\[].*?)(?: #\d+$|\n+\S+ opened this issue)")
+_SAVED_TITLE = re.compile(r"(?m)^([\w\[].*?)(?: #\d+\n+(?:Open|Closed)$|\n+\S+ opened this issue)")
 _PRE = re.compile(
     r"(?m)^(?:<[^<>\n]+>[^<>\n]{0,80}){0,4}<pre\b[^<>]*>(?:<code\b[^<>]*>)?((?:(?!</?pre\b)[\s\S])*)</pre>"
 )

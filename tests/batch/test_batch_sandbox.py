@@ -91,6 +91,16 @@ def test_a_home_folder_inside_the_system_is_hidden_too(run, tmp_path, monkeypatc
     assert run(code, allow_read=[str(home)]).stdout == "['notes', 'tools']\n"
 
 
+def test_packages_installed_beside_shrink_are_shown_but_not_the_rest_of_a_checkout(tmp_path, monkeypatch):
+    (tmp_path / "shrink").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(sandbox_module, "_PACKAGE", tmp_path / "shrink")
+    monkeypatch.setattr(sandbox_module, "_interpreter", sandbox_module._interpreter.__wrapped__)
+    assert Sandbox(sys.executable, (), confined=True).shows(str(tmp_path / "click"))
+    (tmp_path / "pyproject.toml").touch()
+    assert not Sandbox(sys.executable, (), confined=True).shows(str(tmp_path / "notes"))
+
+
 def test_there_is_no_network(run):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; print(socket.socket().connect_ex({server.getsockname()!r}) == 0)"

@@ -396,3 +396,15 @@ def test_any_page_gives_a_reproducer_or_a_reason(lines):
         assert str(error)
     else:
         assert all(re.fullmatch(r"\w[\w.+-]*", name) for it in found for name in it.contents)
+
+
+@pytest.mark.parametrize(
+    ("page", "title"),
+    [
+        (PLAIN, "Lookup fails"),
+        ("Skip to content\n\n[Bug] Lookup fails #7\n\nOpen\n", "[Bug] Lookup fails"),
+        ("```\ndeclare float @f(float) #1\n```", ""),
+    ],
+)
+def test_a_saved_page_keeps_its_title(page, title):
+    assert make_page("", [page]).title == title
