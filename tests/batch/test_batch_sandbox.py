@@ -16,6 +16,7 @@ from shrink.batch.sandbox import Sandbox
 from shrink.batch.store import disarm
 from shrink.batch.watch import Limits, run_limited
 from shrink.runners.job import Cancelled
+from shrink.runners.resources import visible_gpus
 
 pytestmark = needs_sandbox
 LIMITS = Limits(memory=200 << 20, processes=20, disk=8 << 20, seconds=100)
@@ -99,6 +100,13 @@ def test_packages_installed_beside_shrink_are_shown_but_not_the_rest_of_a_checko
     assert Sandbox(sys.executable, (), confined=True).shows(str(tmp_path / "click"))
     (tmp_path / "pyproject.toml").touch()
     assert not Sandbox(sys.executable, (), confined=True).shows(str(tmp_path / "notes"))
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not visible_gpus(), reason="there is no GPU")
+def test_the_gpu_is_passed_in(run):
+    code = "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    assert run(code, replace(LIMITS, memory=2 << 30)).stdout == "0\n"
 
 
 def test_there_is_no_network(run):

@@ -5,6 +5,8 @@ import gzip
 import html
 import json
 import re
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -408,3 +410,13 @@ def test_any_page_gives_a_reproducer_or_a_reason(lines):
 )
 def test_a_saved_page_keeps_its_title(page, title):
     assert make_page("", [page]).title == title
+
+
+def test_the_command_reduces_one_report_with_its_command_and_error(tmp_path):
+    script = "import os\nprint(os.sep)\n{}[os.environ.get('TILE', 'none')]\n"
+    (tmp_path / "issue.md").write_text(f"```py\n{script}```\n```\n$ TILE=tile2 python3 bug.py\n{TRACEBACK}```\n")
+    command = [sys.executable, "-m", "shrink", "issue.md", "--jobs", "1", "--json"]
+    result = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+    assert (result["output"], result["signature"]) == ("issue.min.py", "KeyError: 'tile2'")
+    assert "print" not in (tmp_path / "issue.min.py").read_text()
+    assert (tmp_path / "issue.repro/bug.py").read_text() == script

@@ -7,6 +7,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from batch.batch_support import batch, needs_sandbox, report
 
 from shrink.errors import InputError
 from shrink.intake import extract, github, is_report
@@ -139,3 +140,12 @@ def test_other_addresses_are_not_fetched(hosts, tmp_path):
     with pytest.raises(InputError, match="only issues"):
         extract(f"{files.url}/ada/tiles/issues/7", tmp_path)
     assert api.tokens == files.tokens == []
+
+
+@needs_sandbox
+def test_an_issue_is_reduced_in_a_batch_and_its_code_never_sees_the_token(hosts, tmp_path):
+    api, _, _, url = hosts
+    code = "import os\nprint(os.sep)\nos.environ['GITHUB_TOKEN']"
+    api.answer(ISSUE, {"title": "No token", "body": report(code, "KeyError: 'GITHUB_TOKEN'")})
+    item = batch(url, "-o", tmp_path / "out", "--jobs", 1)["7"]
+    assert (item["source"], item["title"], item["status"]) == (url, "No token", "reduced")
