@@ -18,6 +18,7 @@ _OPERATORS = {
     **{"mm": "@", "bmm": "@", "matmul": "@", "bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"},
     **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
 }
+_CONVERSIONS = ("float", "double", "half", "bfloat16", "long", "int", "bool")
 _SYNONYMS = {"iota": "arange", "convert_element_type": "to", "_to_copy": "to", "_unsafe_view": "view"}
 
 
@@ -41,6 +42,8 @@ def _other_functions(call: _Call) -> Iterator[_Call]:
         public = _SYNONYMS.get(name, name.lstrip("_"))
         if call.arguments and call.arguments[0].isidentifier():
             yield call._replace(function=f"{call.arguments[0]}.{public}", arguments=call.arguments[1:])
+            if public == "to":
+                yield from (_Call(f"{call.arguments[0]}.{it}", (), ()) for it in _CONVERSIONS)
         if public == "full":
             for constant in ("ones", "zeros"):
                 yield call._replace(function=f"torch.{constant}", arguments=call.arguments[:1])
@@ -135,6 +138,7 @@ def shortest_spelling(statement: str, scope: dict[str, Any]) -> str:
         return statement
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", ".*deprecated")
         try:
             best = min(_spellings(call, scope), key=_length, default=str(call))
         except Exception:

@@ -74,7 +74,9 @@ class Describer:
             "grad": value.requires_grad and torch.is_grad_enabled(),
             "storage": torch_private.storage_identity(value),
         }
-        if torch_private.has_data(value) and value.numel():
+        if torch_private.is_zero_tensor(value):
+            described["hollow"] = True
+        elif torch_private.has_data(value) and value.numel():
             with torch_private.outside_tracing():
                 described.update(self._contents(name, value.detach()))
         return described

@@ -11,6 +11,7 @@ from typing import Any
 
 MARK_DYNAMIC = "torch._dynamo.maybe_mark_dynamic"
 ACCURACY_ERROR = "torch._dynamo.debug_utils.AccuracyError"
+ZERO_TENSOR = "_efficientzerotensor"
 IMPORT_PRIMS = "import torch._inductor.inductor_prims"
 # Hands ATen operations to Inductor as they are, for failures that Dynamo and AOTAutograd would rewrite away.
 INDUCTOR_ALONE = """\
@@ -102,6 +103,11 @@ def concrete(number: Any) -> Any:
 
 def has_data(tensor: Any) -> bool:
     return not tensor.is_meta and not _find("torch._subclasses.fake_tensor", "is_fake")(tensor)
+
+
+def is_zero_tensor(value: Any) -> bool:
+    """Whether it is one of autograd's tensors of zeros that have no memory."""
+    return hasattr(value, "_is_zerotensor") and bool(value._is_zerotensor())
 
 
 def outside_tracing() -> Any:

@@ -13,10 +13,11 @@ from shrink.case import Case
 from shrink.inside import torch_private
 from shrink.lowerings.dumps import is_dump
 from shrink.lowerings.graph_reader import Record, read_graph, read_source
-from shrink.passes.graph import SHAPES, SPELLING, STRUCTURE, Graphs
+from shrink.passes.graph import SPELLING, STRUCTURE, Graphs
 from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated, without_higher_order
 from shrink.passes.graph_inputs import Fidelity, Value
 from shrink.passes.graph_script import graph_case, survey_case
+from shrink.passes.graph_shapes import SHAPES
 from shrink.runners.job import Job
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def _reduce(session: Session, graphs: Graphs, graph: Graph) -> None:
     # The same script, now with spellings.
     graphs.case(surveyed(session, graph, respell=len(graph.of("operation")) <= _MOST_RESPELLED))
     session.search(graphs.language(SPELLING), sweep=False)
+    # These leave the recorded types out of date, so they come last.
     session.search(graphs.language(SHAPES), sweep=False)
 
 
@@ -149,6 +151,8 @@ class _Recording:
         for form in forms:
             backward = (number, "backward") in self.events
             # A wrong result nearly always gives wrong gradients too.
+            if (number, "hollow gradient") in self.events:
+                yield differentiated(form, "hollow")
             if backward:
                 yield differentiated(form)
             if comparison or not backward:

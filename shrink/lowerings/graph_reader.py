@@ -126,7 +126,8 @@ class _Reader:
                 names[f"self_{attribute}"] = step.name
                 yield replace(step, source=input_source(step.value, "exact"))
             else:
-                name = names[f"self_{attribute}"] = self.fresh(attribute)
+                # Dynamo fails where a global has the name that it wants for a subgraph.
+                name = names[f"self_{attribute}"] = self.fresh(re.sub(r"_\d+$", "_fn", attribute))
                 source = self.helper(name, content["graph"]) if "graph" in content else f"{name} = {content['module']}"
                 self.definitions.append(Definition(name, source))
 

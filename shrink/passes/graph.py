@@ -6,14 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from shrink.case import Case
+from shrink.case import Case, count_tokens
 from shrink.edits import Edit, Language, Pass, Replacement, Span
-from shrink.passes.graph_form import CUT, DROP, END, USE, WRITE, Graph, Step
-from shrink.passes.graph_inputs import counting, filled, input_source, random_integers, with_method
+from shrink.passes.graph_form import CUT, DROP, END, USE, WRITE, Graph
+from shrink.passes.graph_inputs import Value, counting, filled, input_source, random_integers, with_method
 
 # Above this many operations a run is slow, so it pays to spend more runs on smaller candidates.
 _LARGE = 24
-_SHAPE = re.compile(r"(?<=[(\[])\d+(?:, \d+)*(?=[)\]]|, \w+=)")
+_CHOOSES = re.compile(r"(?<!soft)(?<!a)max|(?<!a)min|sort|topk|median|mode\b|kthvalue|unique")
+_GRAD = ".requires_grad_()"
 
 
 def _one(name: str, index: int, order: str) -> Edit:
@@ -45,7 +46,7 @@ def keep_half(graph: Graph) -> Iterator[Edit]:
 def end_early(graph: Graph) -> Iterator[Edit]:
     """Find the first operation after which the failure is there."""
     for index, step in graph.indexed("operation")[:-1]:
-        if step.effect or step.value.is_tensor or not step.value.known:
+        if step.effect or not step.value.known or (step.value.grad if graph.of("gradient") else step.value.is_tensor):
             yield Edit.replace(f"end at {step.name}", Span(index + 1, len(graph.steps)), END, ladder="end")
 
 
@@ -94,32 +95,34 @@ def respell_operations(graph: Graph) -> Iterator[Edit]:
             yield _one(f"respell {step.name}", index, WRITE + step.spelling)
 
 
-def _plainer(graph: Graph, step: Step) -> Iterator[str]:
-    value = step.value
-    # Equal values would make ties, which the two sides of a comparison may break differently and both be right.
-    constants = () if graph.comparison and value.is_float else ("ones",)
-    if value.is_float:
-        yield from (filled(function, replace(value, dtype="")) for function in constants)
-        yield from (filled(function, value) for function in (*constants, "randn", "rand"))
-    else:
-        yield from (filled(function, value) for function in ("zeros", *constants))
+def _plainer(graph: Graph, value: Value) -> Iterator[str]:
+    if not value.is_float:
+        yield from (filled(function, value) for function in ("zeros", "ones"))
         yield from [counting(value)] * (len(value.shape or ()) == 1)
         yield random_integers(value)
+        return
+    if not has_ties(graph):
+        yield from (filled("ones", it) for it in (replace(value, dtype=""), value))
+    yield filled("randn" if value.low is None or value.low < 0 else "rand", value)
     yield input_source(replace(value, grad=False), "similar")
+
+
+def has_ties(graph: Graph) -> bool:
+    """Whether the two sides of a comparison might choose differently among equal values, and both be right."""
+    return graph.comparison is not None and any(_CHOOSES.search(step.source) for step in graph.of("operation"))
 
 
 def simplify_inputs(graph: Graph) -> Iterator[Edit]:
     """Plain constructors for recorded data, scales, layouts and `requires_grad`."""
     for index, step in graph.indexed("input"):
         if step.value.is_tensor:
-            grad = "requires_grad" in step.source
-            sources = list(dict.fromkeys(_plainer(graph, step)))
-            if grad and graph.of("gradient"):
-                sources = [with_method(it, "requires_grad_()") for it in sources] + [step.source.rpartition(".req")[0]]
-            elif grad:
-                sources += [with_method(source, "requires_grad_()") for source in sources]
+            sources = list(dict.fromkeys(_plainer(graph, step.value)))
+            if step.source.endswith(_GRAD):
+                sources = [*(with_method(it, _GRAD[1:]) for it in sources), step.source.removesuffix(_GRAD)]
             for source in sources:
-                if len(source) < len(step.source) or "torch.load" in step.source:
+                # Without random numbers the seed goes too, and without the file its data.
+                drops = any(word in step.source and word not in source for word in ("torch.rand", "torch.load"))
+                if drops or count_tokens(source) < count_tokens(step.source):
                     yield _one(f"{step.name} = {source}", index, WRITE + source)
 
 
@@ -128,36 +131,6 @@ def merge_inputs(graph: Graph) -> Iterator[Edit]:
     for index, step in graph.indexed("input"):
         if step.value.is_tensor and first.setdefault(step.value.type, step.name) != step.name:
             yield _one(f"{first[step.value.type]} for {step.name}", index, USE + first[step.value.type])
-
-
-def _reshaped(graph: Graph, name: str, changes: dict[str, str], *, ladder: str | None = None) -> Edit:
-    """Change sizes in every list of sizes. A size that becomes "" goes, unless it is the last."""
-
-    def change(match: re.Match[str]) -> str:
-        sizes = [changes.get(size, size) for size in match[0].split(", ")]
-        return ", ".join(size for size in sizes if size) or match[0]
-
-    sources = [(index, step, _SHAPE.sub(change, step.source)) for index, step in graph.indexed("input", "operation")]
-    changed = [Replacement(index, index + 1, WRITE + new) for index, step, new in sources if new != step.source]
-    return Edit(name, tuple(changed), ladder=ladder)
-
-
-def _input_sizes(graph: Graph) -> list[str]:
-    shapes = [match[0] for step in graph.of("input") if (match := _SHAPE.search(step.source))]
-    return list(dict.fromkeys(size for shape in shapes for size in shape.split(", ")))
-
-
-def drop_axes(graph: Graph) -> Iterator[Edit]:
-    """Remove every axis of one size."""
-    for size in _input_sizes(graph):
-        yield _reshaped(graph, f"drop the axes of {size}", {size: ""})
-
-
-def shrink_axes(graph: Graph) -> Iterator[Edit]:
-    """Axes of one size shrink together."""
-    for size in _input_sizes(graph):
-        for power in range(1, (int(size) - 1).bit_length()):
-            yield _reshaped(graph, f"{size} becomes {1 << power}", {size: str(1 << power)}, ladder=f"size {size}")
 
 
 STRUCTURE: Sequence[Pass[Graph]] = (
@@ -175,8 +148,6 @@ SPELLING: Sequence[Pass[Graph]] = (
     Pass(simplify_inputs, stage=1, share=1),
     Pass(merge_inputs, stage=2, share=1),
 )
-# These leave the recorded types out of date, so they come last.
-SHAPES: Sequence[Pass[Graph]] = (Pass(drop_axes, stage=0, share=0), Pass(shrink_axes, stage=1))
 
 
 class Graphs:

@@ -144,15 +144,14 @@ def without_higher_order(graph: Graph) -> Graph:
     return graph.edited(Replacement(index, index + 1, CUT) for index in cuts)
 
 
-def differentiated(graph: Graph) -> Graph:
-    """With a backward pass, if any output has a gradient."""
+def differentiated(graph: Graph, gradient: str = "") -> Graph:
+    """With a backward pass, if any output has a gradient. The one that goes in is "sum", "random" or "hollow"."""
     values = {step: graph.named[step.source].value for step in graph.of("output")}
     outputs = [step for step, value in values.items() if value.grad or not value.known]
     if not outputs:
         return graph
-    return (
-        graph.without("output").adding(*outputs, Step("gradient", "random" if graph.comparison else "sum")).edited(())
-    )
+    step = Step("gradient", gradient or ("random" if graph.comparison else "sum"))
+    return graph.without("output").adding(*outputs, step).edited(())
 
 
 def _follow(steps: Sequence[Step], orders: Mapping[int, str], fidelity: Fidelity) -> Iterator[Step]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from shrink.inside import torch_private
+
 Fidelity = Literal["plain", "similar", "exact"]
 """Plain keeps shape and type. Similar adds layout, the scale of floats, and real indices and masks. Exact is real."""
 
@@ -33,6 +35,8 @@ class Value:
     low: float | None = None
     high: float = 0
     scale: float = 1
+    hollow: bool = False
+    """Zeros that have no memory."""
     items: str | None = None
     data: bytes | None = field(default=None, repr=False)
 
@@ -152,7 +156,9 @@ def _real(value: Value) -> str | None:
 def input_source(value: Value, fidelity: Fidelity) -> str:
     if not value.is_tensor:
         return value.literal or "None"
-    if fidelity == "plain":
+    if value.hollow:
+        source = filled(torch_private.ZERO_TENSOR, value)
+    elif fidelity == "plain":
         source = filled("randn" if value.is_float else "zeros", value)
     else:
         matters = fidelity == "exact" or not value.is_float or value.low is None

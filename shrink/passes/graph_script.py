@@ -23,6 +23,8 @@ _CONFIG = re.compile(r"torch\.[\w.]*?\._?config(?=\.)")
 # More inputs than this read better with names than inside the call.
 _INLINE_INPUTS = 3
 _FEW_NAMES = 30
+# The plain sum of a softmax or a norm is constant, which would hide a wrong gradient.
+_LOSSES = {"sum": "{}.sum()", "random": "({0} * torch.randn_like({0})).sum()", "hollow": "{}.sgn().sum()"}
 _SEED = "torch.manual_seed(0)"
 
 
@@ -55,11 +57,11 @@ def graph_script(graph: Graph) -> str:
         body = [*setup, *_in_contexts(graph, [*_backward(graph, call)] or [call])]
         on_gpu = any("'cuda" in step.source for step in graph.steps)
         return _script(graph, functions, body + ["torch.cuda.synchronize()"] * on_gpu)
-    if _is_pure(graph):
-        setup, arguments = _call(graph, "", named=True)
+    setup, arguments = _call(graph, "", named=_is_pure(graph))
+    # Inputs that are written out in the call are made anew for each side.
+    if _is_pure(graph) or not (setup or graph.of("gradient")):
         check = _comparison(graph, graph.comparison, compiled + arguments, function + arguments)
         return _script(graph, functions, [*setup, *_in_contexts(graph, check)])
-    # Each side gets inputs of its own.
     setup, call = _call(graph, function, named=bool(graph.of("gradient")))
     gradients = ", ".join(f"{step.name}.grad" for step in graph.of("input") if "requires_grad" in step.source)
     run = [*_backward(graph, call), f"return {gradients}"] if graph.of("gradient") else [f"return {call}"]
@@ -146,12 +148,15 @@ def _call(graph: Graph, callee: str, *, named: bool = False) -> tuple[list[str],
 def _backward(graph: Graph, call: str) -> list[str]:
     if not graph.of("gradient"):
         return []
-    # The sum of a softmax or a norm is constant, which would hide a wrong gradient.
-    weighted = graph.of("gradient")[0].source == "random"
-    if len(graph.of("output")) > 1:
-        term = "(out * torch.randn_like(out))" if weighted else "out"
-        return [f"sum({term}.sum() for out in {call} if out.requires_grad).backward()"]
-    return [f"out = {call}", "out.backward(torch.randn_like(out))"] if weighted else [f"{call}.sum().backward()"]
+    gradient, outputs = graph.of("gradient")[0].source, graph.of("output")
+    if len(outputs) > 1:
+        # An output that nobody has looked at may be a size.
+        known = all(graph.named[step.source].value.known for step in outputs)
+        test = "out.requires_grad" if known else "getattr(out, 'requires_grad', False)"
+        return [f"sum({_LOSSES[gradient].format('out')} for out in {call} if {test}).backward()"]
+    if gradient == "random":
+        return [f"out = {call}", "out.backward(torch.randn_like(out))"]
+    return [f"{_LOSSES[gradient].format(call)}.backward()"]
 
 
 def _comparison(graph: Graph, comparison: Comparison, actual: str, expected: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import itertools
 import json
@@ -46,6 +47,11 @@ def signature_of(error: BaseException) -> str:
     return max([type(inner).__name__, *stretches], key=len)
 
 
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
 class SavedGraph:
     def __init__(self, folder: Path) -> None:
         self.path = folder / f"graph_{os.getpid()}_{next(_numbers)}.py"
@@ -53,7 +59,9 @@ class SavedGraph:
 
     def write(self, graph: Graph) -> None:
         case = graph_case(graph, Case(self.path.name, "", ""))
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.path.parent.is_dir():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            atexit.register(_remove_if_empty, self.path.parent)
         for name, content in {**case.files, case.name: case.text.encode()}.items():
             path = self.path.with_name(name)
             if path == self.path or _users[path] or not path.exists():
@@ -76,7 +84,7 @@ class SavedGraph:
     def reduce(self, *flags: str) -> Path:
         """In a new process: this one may have a broken CUDA context, and be inside Dynamo or autograd."""
         self.keep()
-        command = [sys.executable, "-m", "shrink", self.path.name, "--json", *flags]
+        command = [sys.executable, "-m", "shrink", self.path.name, "--json", "--python", sys.executable, *flags]
         environment = {name: value for name, value in os.environ.items() if "TORCHDYNAMO_REPRO_" not in name}
         finished = subprocess.run(
             command,

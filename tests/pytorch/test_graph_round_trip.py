@@ -12,7 +12,6 @@ from shrink.passes.graph_script import graph_case  # noqa: E402
 from shrink.pytorch.saved import capture  # noqa: E402
 
 
-
 @torch.library.custom_op("round_trip::halve", mutates_args=())
 def halve(x: torch.Tensor) -> torch.Tensor:
     return x * HALF

@@ -1,0 +1,95 @@
+"""Runs scripts in forks of this process, so that the tests pay for Inductor's start once and not once each."""
+
+import functools
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import Mock
+
+import torch
+
+from shrink.bench import Bench
+from shrink.case import Case
+from shrink.inside import milestones, preload, worker
+from shrink.interesting.flaky import Repeats
+from shrink.interesting.predicate import Memory, Predicate
+from shrink.interesting.signature import SameFailure
+from shrink.lowerings.dumps import prepare_dump
+from shrink.lowerings.graph import lower_to_graph
+from shrink.options import Options
+from shrink.routes.python_controls import Controls
+from shrink.runners.folder import Stage, collect
+from shrink.runners.job import Job, Outcome
+from shrink.session import Session
+
+
+@functools.cache
+def warm_up():
+    import torch._inductor.config
+
+    torch.set_num_threads(1)
+    torch._inductor.config.compile_threads = 1
+    torch.compile(lambda x: x.sin() + 1)(torch.zeros(2))
+
+
+def run_in(folder, *argv, probes=(), stop_at=()):
+    """As `python ARGV` would in that folder."""
+    warm_up()
+    with tempfile.TemporaryFile("w+") as log:
+        if not (child := os.fork()):
+            try:
+                os.chdir(folder)
+                for stream in (1, 2):
+                    os.dup2(log.fileno(), stream)
+                sys.stdout = sys.stderr = open(2, "w", buffering=1)  # noqa: SIM115
+                sys.excepthook = sys.__excepthook__
+                milestones.watch(lambda name: os._exit(0) if name in stop_at else print("reached:", name))
+                preload.after_fork()
+                torch.compiler.reset()
+                worker.atexit._clear()
+                worker.faulthandler.enable()
+                os._exit(worker._run_script(list(argv), None, list(probes)))
+            finally:
+                os._exit(99)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        log.seek(0)
+        return status, log.read().replace(f"{folder}/", "")
+
+
+class ForkRunner:
+    slots = 1
+
+    def __init__(self, beside):
+        self.stage = Stage([beside])
+
+    def prepare(self, case):
+        pass
+
+    def run(self, job, cancel):
+        with tempfile.TemporaryDirectory() as name:
+            folder, started = Path(name), time.monotonic()
+            self.stage.fill(folder, job.case)
+            status, log = run_in(folder, job.case.name, probes=job.probes, stop_at=job.stop_at)
+            reached = tuple(it for it in milestones.NAMES if f"reached: {it}" in log)
+            seconds, files = time.monotonic() - started, collect(folder, job.collect)
+            return Outcome(status, stderr=log, seconds=seconds, warm=True, reached=reached, files=files)
+
+
+def session_for(file):
+    case = prepare_dump(Case(file.name, file.read_text(), "python {}"), file.parent)
+    bench = Bench(ForkRunner(file.parent), Options(file), time.monotonic())
+    outcome = bench.run(Job(case))
+    signature = SameFailure.learn(case, outcome, ())
+    assert signature, f"{file.name} does not fail under this PyTorch"
+    return Session(bench, Predicate(bench.run, signature, Repeats(), Memory()), Mock(), case, outcome)
+
+
+def lowered(file):
+    """The session after the graph level has done its part."""
+    session = session_for(file)
+    controls = Controls(session)
+    controls.install()
+    lower_to_graph(session, controls.install)
+    return session

@@ -1,0 +1,147 @@
+"""Every edit of a graph gives a valid, simpler program, and the search finds the operations that matter."""
+
+import builtins
+import random
+from types import SimpleNamespace
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from shrink.case import Case  # noqa: E402
+from shrink.inside.probes.graphs_survey import survey_graph  # noqa: E402
+from shrink.interesting.predicate import Verdict  # noqa: E402
+from shrink.lowerings.graph import with_survey  # noqa: E402
+from shrink.passes.graph import SPELLING, STRUCTURE, Graphs  # noqa: E402
+from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated  # noqa: E402
+from shrink.passes.graph_inputs import Value, input_source  # noqa: E402
+from shrink.passes.graph_script import graph_case, survey_case  # noqa: E402
+from shrink.search import Search  # noqa: E402
+
+LIKE = Case("graph.py", "", "python {}")
+OPERATIONS = [
+    "torch.ops.aten.add.Tensor({}, {})",
+    "torch.ops.aten.mm.default({}, {})",
+    "torch.ops.aten.permute.default({}, [1, 0])",
+    "torch.ops.aten._softmax.default({}, -1, False)",
+    "torch.where({0} > 0, {0}, {1})",
+    "{}[{}.argmax(0)]",
+    "torch.ops.aten.sum.dim_IntList({}, [1], True).expand(4, 4)",
+    "{}.clone().mul_({})",
+]
+
+
+@pytest.fixture
+def survey(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(builtins, "survey_graph", survey_graph, raising=False)
+    monkeypatch.setattr(torch, "compile", lambda function, **_: function)
+
+    def surveyed(graph):
+        run(survey_case(graph, LIKE, respell=True))
+        return with_survey(graph, {it.name: it.read_bytes() for it in tmp_path.glob("graph-*")})
+
+    return surveyed
+
+
+def run(case):
+    for name, content in case.files.items():
+        with open(name, "wb") as file:
+            file.write(content)
+    exec(compile(case.text, case.name, "exec"), {})
+
+
+def random_graph(seed, length):
+    chance, value = random.Random(seed), Value(True, None, (4, 4), (4, 1), grad=True)
+    steps = [Step("input", input_source(value, "similar"), name, value=value) for name in ("a", "b")]
+    for index in range(length):
+        operands = steps[-1].name, chance.choice(steps).name
+        steps.append(Step("operation", chance.choice(OPERATIONS).format(*operands), f"v{index}"))
+    return Graph((*steps, Step("output", steps[-1].name)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_edit_gives_a_program_that_runs(seed, survey):
+    graph = survey(random_graph(seed, 30 if seed % 2 else 8))
+    graph = comparing(graph, Comparison("torch.testing.assert_close")) if seed % 3 else graph
+    graph = differentiated(graph) if seed > 2 else graph
+    language = Graphs(lambda it: graph_case(it, LIKE)).language([*STRUCTURE, *SPELLING])
+    edits = [edit for definition in language.passes for edit in definition.edits(graph)]
+    cases = [case for edit in edits for case in language.build(graph, edit)]
+    assert len(cases) > 20
+    for case in cases:
+        run(case)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_two_neighbours_among_500_operations_are_found_in_few_runs(seed):
+    value, at = Value(True, None, (2,), (1,)), random.Random(seed).randrange(499)
+    steps = [Step("input", "torch.randn(2)", "v0", value=value)]
+    for index in range(500):
+        method = {at: "first", at + 1: "second"}.get(index, "other")
+        steps.append(Step("operation", f"v{index}.{method}()", f"v{index + 1}", value=value))
+    graphs, tried = Graphs(lambda it: graph_case(it, LIKE)), set()
+
+    def try_candidate(case, cancel):
+        tried.add(case.digest)
+        return Verdict("first" in case.text and "second" in case.text)
+
+    subject = SimpleNamespace(slots=1, has_runs_left=True, try_candidate=try_candidate, working_on=lambda what: None)
+    subject.current = graphs.case(Graph((*steps, Step("output", "v500"))))
+    subject.accept = lambda case, verdict: setattr(subject, "current", case)
+    Search(subject, graphs.language(STRUCTURE)).run(sweep=False)
+    assert len(graphs.graph(subject.current).of("operation")) == 2
+    assert len(tried) < 35
+
+
+@pytest.mark.parametrize(
+    ("source", "spelling"),
+    [
+        ("torch.ops.aten.sum.dim_IntList(x, [1], True)", "x.sum(1, True)"),
+        ("torch.ops.aten.sub.Tensor(x, x)", "x - x"),
+        ("torch.ops.aten.slice.Tensor(x, 1, 1, 9223372036854775807)", "x[:, 1:]"),
+        ("torch.ops.aten.permute.default(x, [1, 0])", "x.T"),
+        ("torch.ops.prims.convert_element_type.default(x, torch.int32)", "x.int()"),
+        ("torch.ops.aten.add.Tensor(x, x, alpha=2)", "x.add(x, alpha=2)"),
+    ],
+)
+def test_operations_get_the_spelling_that_people_use(source, spelling, survey):
+    graph = Graph((Step("input", "torch.randn(3, 4)", "x"), Step("operation", source, "y"), Step("output", "y")))
+    assert survey(graph).named["y"].spelling == spelling
+
+
+@pytest.mark.parametrize(
+    "tensor",
+    [
+        lambda: torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last),
+        lambda: torch.randn(9, 8)[2:, ::2],
+        lambda: torch.randn(1, 12).expand(4, 12),
+        lambda: torch.rand(20, dtype=torch.bfloat16) * 50 + 100,
+        lambda: torch.randint(-3, 90, (5, 5), dtype=torch.int16),
+        lambda: torch.full((4, 4), -torch.inf).triu(1),
+        lambda: torch.randn(4, 4) > 0,
+        lambda: torch.tensor(2.5),
+        lambda: torch.zeros(0, 3),
+        lambda: torch.randn(12, dtype=torch.complex64),
+    ],
+)
+def test_an_input_stands_for_the_value_that_was_seen(tensor, survey):
+    from shrink.inside.graph_values import Describer
+
+    real, describer = tensor(), Describer("", floats=False)
+    value = Value.read(describer.describe("x", real), describer.files)
+    if value.data:
+        with open(value.file, "wb") as file:
+            file.write(value.data)
+    made = eval(input_source(value, "similar"))
+    assert (made.shape, made.dtype, made.stride()) == (real.shape, real.dtype, real.stride())
+    if not real.is_floating_point() or not real.isfinite().all():
+        assert made.equal(real)
+    elif real.numel() and real.min() > 0:
+        assert made.min() > 0
+
+
+def test_random_operations_do_not_reach_a_comparison(survey):
+    steps = [Step("input", "torch.ones(9)", "x"), Step("operation", "torch.rand_like(x)", "noise")]
+    graph = survey(Graph((*steps, Step("operation", "x + noise", "y"), Step("output", "y"))))
+    assert [it.name for it in comparing(graph, Comparison("torch.equal")).of("operation")] == ["y"]
