@@ -215,7 +215,7 @@ class _Item:
 
     def _unreduced(self, attempt: Reproducer, text: str, ended: Ended, answer: dict[str, Any]) -> Row:
         said = _text(answer.get("error")) or ended.stderr.strip().rpartition("\n")[2][:500]
-        log = _text(answer.get("log"), 1 << 20)[-2000:]
+        log = re.sub(r"(?m)^Extension modules: .*", "", _text(answer.get("log"), 1 << 20))[-2000:]
         if ended.limit:
             return Row("error", f"it was stopped at {ended.limit}", log=ended.stderr[-2000:])
         if ended.status == 2 and "not on the PATH" in said:

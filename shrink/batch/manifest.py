@@ -70,10 +70,10 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
     return {pattern: _checked(pattern, fields, path.parent) for pattern, fields in document["items"].items()}
 
 
-def _checked(pattern: str, fields: Any, folder: Path) -> dict[str, Any]:
-    if not isinstance(fields, dict):
+def _checked(pattern: str, written: object, folder: Path) -> dict[str, Any]:
+    if not isinstance(written, dict):
         raise ValueError(f"{pattern!r} should be an object")
-    fields = {key: value for key, value in fields.items() if value is not None}
+    fields = {key: value for key, value in written.items() if value is not None}
     for key, value in fields.items():
         if key not in _TYPES:
             raise ValueError(f"{pattern!r} has the key {key!r}. The keys are {', '.join(_TYPES)}")
