@@ -45,12 +45,14 @@ class Reducer:
     """Run in a folder that holds `file` and the script `TEST`."""
     file: str
     patience: int
-    """How many runs in a row may gain nothing before it is stopped."""
-    admits: Callable[[Case], bool]
+    """How many candidates in a row may gain nothing before it is stopped."""
+    admits: Callable[[Case], bool] = lambda case: True
     """Whether a candidate is worth a run, and keeps its pins."""
 
 
-def drive(session: Session, reducer: Reducer) -> None:
+def drive(session: Session, reducer: Reducer) -> Case:
+    """Returns the reducer's own result, which its printer may have made larger than the current case."""
+    desk = _Desk(session, reducer)
     with tempfile.TemporaryDirectory(prefix="shrink-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / reducer.file).write_text(session.current.text, errors="surrogateescape")
@@ -68,7 +70,7 @@ def drive(session: Session, reducer: Reducer) -> None:
                 start_new_session=True,
             )
             try:
-                _Desk(session, reducer, listener).serve(process)
+                desk.serve(listener, process)
                 status = process.poll()
             finally:
                 with contextlib.suppress(ProcessLookupError):
@@ -78,6 +80,7 @@ def drive(session: Session, reducer: Reducer) -> None:
             said = [line for line in (folder / "log").read_text(errors="replace").splitlines() if line.strip()]
             reason = next((line for line in said if "rror" in line), said[-1] if said else f"exit status {status}")
             session.note(f"{reducer.name} stopped early: {reason.strip()[:200]}")
+    return desk.reached
 
 
 def _listening(folder: Path) -> socket.socket:
@@ -99,22 +102,21 @@ class _Question:
 class _Desk:
     """Answers the test script's questions."""
 
-    def __init__(self, session: Session, reducer: Reducer, listener: socket.socket) -> None:
+    def __init__(self, session: Session, reducer: Reducer) -> None:
         self.session = session
         self.reducer = reducer
-        self.listener = listener
-        self.start = session.current
-        self.gained_at = session.bench.runs
+        self.start = self.reached = session.current
+        self.in_vain = 0
         self.open: dict[socket.socket, _Question] = {}
 
-    def serve(self, process: subprocess.Popen[bytes]) -> None:
+    def serve(self, listener: socket.socket, process: subprocess.Popen[bytes]) -> None:
         with ThreadPoolExecutor(self.session.slots) as pool, selectors.DefaultSelector() as selector:
-            selector.register(self.listener, selectors.EVENT_READ)
+            selector.register(listener, selectors.EVENT_READ)
             try:
-                while process.poll() is None and self.session.bench.runs - self.gained_at < self.reducer.patience:
+                while process.poll() is None and self.in_vain < self.reducer.patience:
                     self.session.working_on(self.reducer.name)
                     if selector.select(_POLL_SECONDS):
-                        self._take(self.listener.accept()[0], pool)
+                        self._take(listener.accept()[0], pool)
                     for line, question in list(self.open.items()):
                         if question.verdict.done():
                             self._answer(line, self.open.pop(line))
@@ -131,6 +133,7 @@ class _Desk:
         except OSError:  # The reducer has lost interest, and deleted the file.
             line.close()
             return
+        self.in_vain += 1
         case, cancel = self.start.with_text(text), threading.Event()
         if text == self.start.text or self.reducer.admits(case):
             self.open[line] = _Question(case, pool.submit(self.session.try_candidate, case, cancel), cancel)
@@ -140,8 +143,9 @@ class _Desk:
     def _answer(self, line: socket.socket, question: _Question) -> None:
         with line, contextlib.suppress(Cancelled, ConnectionError):
             if verdict := question.verdict.result():
+                if self.reached.text == self.start.text or question.case.tokens < self.reached.tokens:
+                    self.reached, self.in_vain = question.case, 0
                 if question.case.tokens < self.session.current.tokens:
-                    self.gained_at = self.session.bench.runs
                     self.session.accept(question.case, verdict)
                 line.sendall(b"y")
 

@@ -21,7 +21,7 @@ from shrink.routes.run_lines import command_in, with_installed_tools
 from shrink.runners.job import Job
 from shrink.session import Session
 
-_CVISE_PATIENCE = 400
+_CVISE_PATIENCE = 600
 
 
 def prepare(case: Case, options: Options) -> Case:

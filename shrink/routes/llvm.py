@@ -36,16 +36,15 @@ def reduce(session: Session) -> None:
     reducer = _find_reducer(session)
     session.search(llvm.BULK, sweep=False)
     session.search(command.COMMAND, sweep=False)
-    before = session.current
     if reducer is None:
         session.note("No llvm-reduce reads this file, so it is reduced as plain text. On Debian: apt install llvm")
-    elif TextView(before).pinned:
+        session.search(TEXT)
+    elif TextView(session.current).pinned:
         session.note("llvm-reduce would drop the pins, so this file is reduced as plain text.")
+        session.search(TEXT)
     else:
         flags = [f"--test={TEST}", "-o", "reduced.ll", "case.ll"]
-        drive(session, Reducer("llvm-reduce", [reducer, *flags], "case.ll", _PATIENCE, lambda case: True))
-    if session.current is before:
-        session.search(TEXT)
+        session.adopt(drive(session, Reducer("llvm-reduce", [reducer, *flags], "case.ll", _PATIENCE)))
     session.search(llvm.POLISH, sweep=False)
     session.search(command.COMMAND, sweep=False)
 

@@ -38,8 +38,8 @@ def skip_space(text: str, position: int) -> int:
 
 def skip_group(text: str, start: int) -> int:
     """The position after the bracket that closes the one at `start`."""
-    expected: list[str] = []
-    for match in _MARK.finditer(text, start):
+    expected = [_CLOSERS[text[start]]]
+    for match in _MARK.finditer(text, start + 1):
         mark = match[0]
         if mark in _CLOSERS:
             expected.append(_CLOSERS[mark])
