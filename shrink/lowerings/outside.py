@@ -46,8 +46,10 @@ class Reducer:
     file: str
     patience: int
     """How many candidates in a row may gain nothing before it is stopped."""
-    admits: Callable[[Case], bool] = lambda case: True
-    """Whether a candidate is worth a run, and keeps its pins."""
+    text: str | None = None
+    """What it starts from, if not the current case's text."""
+    candidate: Callable[[str], str | None] = lambda text: text
+    """The text to test for one that it offers. None when that is not worth a run."""
 
 
 def drive(session: Session, reducer: Reducer) -> Case:
@@ -55,7 +57,7 @@ def drive(session: Session, reducer: Reducer) -> Case:
     desk = _Desk(session, reducer)
     with tempfile.TemporaryDirectory(prefix="shrink-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / reducer.file).write_text(session.current.text, errors="surrogateescape")
+        (folder / reducer.file).write_text(desk.text, errors="surrogateescape")
         ask = shlex.join([sys.executable, "-I", "-S", "-c", _ASK, name, reducer.file])
         (folder / TEST).write_text(f'#!/bin/sh\nexec {ask} "$@"\n')
         (folder / TEST).chmod(0o700)
@@ -106,6 +108,7 @@ class _Desk:
         self.session = session
         self.reducer = reducer
         self.start = self.reached = session.current
+        self.text = reducer.text or self.start.text
         self.in_vain = 0
         self.open: dict[socket.socket, _Question] = {}
 
@@ -134,11 +137,12 @@ class _Desk:
             line.close()
             return
         self.in_vain += 1
-        case, cancel = self.start.with_text(text), threading.Event()
-        if text == self.start.text or self.reducer.admits(case):
-            self.open[line] = _Question(case, pool.submit(self.session.try_candidate, case, cancel), cancel)
-        else:
+        tested = self.start.text if text == self.text else self.reducer.candidate(text)
+        if tested is None:
             line.close()
+        else:
+            case, cancel = self.start.with_text(tested), threading.Event()
+            self.open[line] = _Question(case, pool.submit(self.session.try_candidate, case, cancel), cancel)
 
     def _answer(self, line: socket.socket, question: _Question) -> None:
         with line, contextlib.suppress(Cancelled, ConnectionError):

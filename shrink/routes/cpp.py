@@ -13,6 +13,7 @@ from shrink.lowerings.outside import TEST, Reducer, drive
 from shrink.options import Options
 from shrink.passes import command, cpp
 from shrink.passes.cpp.guards import loses_a_declaration, risks_undefined_behaviour
+from shrink.passes.cpp.layout import laid_out, with_pins_of, without_comments
 from shrink.passes.cpp.syntax import Malformed
 from shrink.passes.cpp.view import CppView
 from shrink.passes.text import TEXT
@@ -87,18 +88,19 @@ def _run_cvise(session: Session, checked: bool) -> None:
         return
     before = CppView(session.current)
 
-    def admits(case: Case) -> bool:
+    def candidate(text: str) -> str | None:
         try:
-            view = CppView(case)
+            view = CppView(before.case.with_text(with_pins_of(before, text)))
         except Malformed:
-            return False
+            return None
         broken = loses_a_declaration(before, view) or (checked and risks_undefined_behaviour(before, view))
-        return not broken and view.pinned_code == before.pinned_code
+        return None if broken or view.pinned_code != before.pinned_code else laid_out(view).text
 
     # clang_delta refuses the suffixes of CUDA and HIP.
     file = "case.c" if before.case.suffix == ".c" else "case.cpp"
     flags = ["--tidy", "--skip-key-off", "--n", str(session.slots), "--timeout", "86400"]
-    drive(session, Reducer("C-Vise", ["cvise", *flags, TEST, file], file, _CVISE_PATIENCE, admits))
+    line = ["cvise", *flags, TEST, file]
+    drive(session, Reducer("C-Vise", line, file, _CVISE_PATIENCE, without_comments(before), candidate))
 
 
 ROUTE = Route(prepare, reduce)

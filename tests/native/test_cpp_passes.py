@@ -58,7 +58,11 @@ def test_where_statements_end(text, statements):
         ("unwrap statements", "void f() { if (a) b(); else c(); }", "void f() { c(); }"),
         ("unwrap statements", "void f() { for (int i = 0; i < n; ++i) g(i); }", "void f() { { int i = 0; g(i); } }"),
         ("unwrap namespaces", "namespace n { int a; } int b = n::a;", "int a; int b = a;"),
-        ("drop parameters", "void k(int a, int b) { g(b); } void f() { k<<<1, 1>>>(1, 2); }", "void k(int b) { g(b); } void f() { k<<<1, 1>>>(2); }"),
+        (
+            "drop parameters",
+            "void k(int a, int b) { g(b); } void f() { k<<<1, 1>>>(1, 2); }",
+            "void k(int b) { g(b); } void f() { k<<<1, 1>>>(2); }",
+        ),
         ("bypass calls", "void f() { CHECK(g(1)); }", "void f() { g(1); }"),
         ("drop operands", "int a = b + c * d;", "int a = b + d;"),
         ("drop decorations", "int a = (int)b;", "int a = b;"),
@@ -69,11 +73,19 @@ def test_where_statements_end(text, statements):
         ("inline functions", "int f(int a) { return a * 2; } int b = f(c + 1);", "int b = ((c + 1) * 2);"),
         ("fix template parameters", "template <class T> struct S { T x; }; S<int> s;", "struct S { int x; }; S s;"),
         ("collapse records", "struct S { int* p; int n; }; void f(S s) { g(s.p); }", "void f(int* s) { g(s); }"),
-        ("inline methods", "struct S { int* p; int& operator[](int i) { return p[i]; } }; int f(S s) { return s[1]; }", "struct S { int* p; }; int f(S s) { return (s.p[1]); }"),
-        ("forward arrays", "void f() { int t[4]; for (int i = 0; i < 4; ++i) t[i] = x[i] + 1; g(t[j]); }", "void f() { g((x[j] + 1)); }"),
+        (
+            "inline methods",
+            "struct S { int* p; int& operator[](int i) { return p[i]; } }; int f(S s) { return s[1]; }",
+            "struct S { int* p; }; int f(S s) { return (s.p[1]); }",
+        ),
+        (
+            "forward arrays",
+            "void f() { int t[4]; for (int i = 0; i < 4; ++i) t[i] = x[i] + 1; g(t[j]); }",
+            "void f() { g((x[j] + 1)); }",
+        ),
         ("use auto", "std::vector<int> v = f();", "auto v = f();"),
     ],
-)  # fmt: skip
+)
 def test_a_pass(name, before, after):
     assert squeezed(after) in map(squeezed, results(before, name))
 
@@ -93,7 +105,8 @@ def test_a_pass_leaves_alone_what_only_looks_like_its_case(name, text):
 
 
 def test_no_edit_touches_a_pin_or_the_declarations_that_it_needs():
-    text = "void f() {\n  int a = g(1) + 2;\n  h((a) + 1); // shrink: keep\n  // shrink: keep\n  if (x) {\n    y();\n  }\n  z();\n}\n"
+    text = "void f() {\n  int a = g(1) + 2;\n  h((a) + 1); // shrink: keep\n"
+    text += "  // shrink: keep\n  if (x) {\n    y();\n  }\n  z();\n}\n"
     found = results(text)
     assert any("z()" not in it for it in found)
     for it in found:

@@ -1,10 +1,10 @@
-"""Indents a file again after its edits."""
+"""Indents a file again after its edits, and carries its pins through a tool that drops comments."""
 
 from __future__ import annotations
 
 import re
 
-from shrink.case import Case
+from shrink.case import TOKEN, Case
 from shrink.edits import Replacement, splice
 from shrink.passes.cpp.syntax import Statement
 from shrink.passes.cpp.view import CppView
@@ -32,3 +32,19 @@ def laid_out(view: CppView) -> Case:
             changes.append(Replacement(start, position, "\n" * (1 + (apart and not after_comment)) + "  " * depth))
     text = re.sub(r"\n\s*\n(?=[ \t]*// shrink: keep)", "\n\n", splice(view.text, changes))
     return view.case.with_text(text.strip() + "\n")
+
+
+def without_comments(view: CppView) -> str:
+    return splice(view.text, (Replacement(*span, " ") for span in view.comments))
+
+
+def with_pins_of(view: CppView, text: str) -> str:
+    """Puts each pinned statement back as it was written, where the text still has its tokens."""
+    position = 0
+    for pin in view.pins:
+        source = view.source(pin)
+        tokens = TOKEN.findall(without_comments(CppView(view.case.with_text(source))))
+        if found := re.compile(r"\s*" + r"\s*".join(map(re.escape, tokens)) + r"[ \t]*\n?").search(text, position):
+            text = f"{text[: found.start()]}\n{source}\n{text[found.end() :]}"
+            position = found.start() + len(source) + 1
+    return text
