@@ -76,18 +76,17 @@ class Case:
         return self.tokens + count_tokens(self.command)
 
     @cached_property
-    def _detail(self) -> tuple[int, int, int]:
+    def _detail(self) -> tuple[int, ...]:
         small = len(self.text) < _PIECE
         words = TOKEN.findall(self.text) if small else []
         magnitude = sum(int(number).bit_length() for number in _NUMBER.findall(self.text)) if small else 0
-        return len(set(words)), magnitude, len(self.text)
+        return self.text.count(".rand"), magnitude, len(set(words)), len(self.text)
 
     def simpler_than(self, other: Case) -> bool:
-        """Fewer tokens; then smaller numbers, fewer distinct words and fewer characters."""
+        """Fewer tokens; then fewer random inputs, smaller numbers, fewer distinct words and fewer characters."""
         if self._size != other._size:
             return self._size < other._size
-        (words, magnitude, length), (other_words, other_magnitude, other_length) = self._detail, other._detail
-        return (magnitude, words, length) < (other_magnitude, other_words, other_length)
+        return self._detail < other._detail
 
     def with_text(self, text: str) -> Case:
         return replace(self, text=text, files={name: data for name, data in self.files.items() if name in text})

@@ -31,16 +31,16 @@ def _interpreted(name: str, *probes: str) -> Check:
     return Check(name, job)
 
 
-def _widened(case: Case) -> Job:
-    text = _NARROW_FLOATS.sub(lambda found: f"{found[1]}.float32" if found[1] else ".float()", case.text)
-    return Job(case.with_text(text), probes=("undefined",))
+def _widened(case: Case) -> Case:
+    return case.with_text(_NARROW_FLOATS.sub(lambda it: f"{it[1]}.float32" if it[1] else ".float()", case.text))
 
 
 EAGER = _eager()
 EAGER_DEFINED = _eager("undefined")
 BOUNDS = _interpreted("Triton's interpreter, with bounds and alignment checked", "interpreter", "undefined")
 RACES = _interpreted("Triton's interpreter, with bounds, alignment and races checked", "interpreter_races", "undefined")
-FLOAT32 = Check("the same script in float32", _widened)
+FLOAT32 = Check("the same script in float32", lambda case: Job(_widened(case), probes=("undefined",)))
+FLOAT32_RACES = Check(f"float32, in {RACES.name}", lambda case: RACES.job(_widened(case)))
 
 
 def lanes_job(case: Case) -> Job:
@@ -63,11 +63,10 @@ def controls_for(case: Case, failure_kind: str) -> list[Check]:
     if re.search(r"\btorch\.compile\b|\.compile\((\)|\w+=)", case.text) or re.search(HARNESS, case.text):
         return [EAGER_DEFINED if wrong_result else EAGER]
     found = []
-    launches = (
-        "triton.jit" in case.text and re.search(r"\]\(|\.run\(", case.text) and "TRITON_INTERPRET" not in case.text
-    )
-    if launches and failure_kind in ("mismatch", "gpu fault", "device assert", "sanitizer"):
+    launches = "triton.jit" in case.text and re.search(r"\]\(|\.run\(", case.text)
+    is_compiled = launches and "TRITON_INTERPRET" not in case.text
+    if is_compiled and failure_kind in ("mismatch", "gpu fault", "device assert", "sanitizer"):
         found += [RACES, BOUNDS] if wrong_result else [BOUNDS]
     if wrong_result and _NARROW_FLOATS.search(case.text):
-        found.append(FLOAT32)
+        found += [FLOAT32_RACES, FLOAT32] if launches else [FLOAT32]
     return found

@@ -115,6 +115,8 @@ def _crash(text: str, status: int) -> Iterator[Failure]:
         stack = tracebacks.crash_stack(text)
         top = re.sub(rf"{tracebacks.INPUT} .*", tracebacks.INPUT, stack[0]) if stack else ""
         thrown = re.search(r"terminate called after throwing an instance of (.*)", text)
+        # In a stripped tool, its last words are all that tells one crash from another.
+        thrown = thrown or (None if stack else re.search(r"^(.+)\nPLEASE submit a bug report", text, re.M))
         detail = f"{name} (core dumped) {_CRASHES[name]}\nFatal Python error: {name}"
         yield Failure("crash", name, normalise(thrown[1] if thrown else top), detail, True, stack=tuple(stack))
 

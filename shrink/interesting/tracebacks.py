@@ -100,7 +100,9 @@ def _unwrapped(raised: Raised) -> Raised:
 def crash_stack(text: str) -> list[str]:
     """The functions that a crashed or stuck process was in, innermost first."""
     native = [found[1] for line in text.splitlines() if (found := _NATIVE_FRAME.fullmatch(line))]
-    names = [re.split(r"[(<]| \+ \d| /", name.replace("(anonymous namespace)", ""))[0].strip() for name in native]
+    names = [
+        re.split(r"[(<]| \+ \d| /| \S+:\d", name.replace("(anonymous namespace)", ""))[0].strip() for name in native
+    ]
     if names := [name for name in names if name and not _SIGNAL_HANDLING.match(name)]:
         return names
     stack = re.search(r"^(?:Current thread|Stack) .*most recent call first.*\n((?:\s+File .*\n?)+)", text, re.M)

@@ -49,7 +49,9 @@ class Controls:
             if self.active:
                 session.require(self.active)
             unchecked = None if session.predicate.checks else _SAME_MISMATCH
-            self._bound_mismatch(_LIKE_MISMATCH if self.active is controls.FLOAT32 else unchecked)
+            self._bound_mismatch(
+                _LIKE_MISMATCH if self.active in (controls.FLOAT32, controls.FLOAT32_RACES) else unchecked
+            )
         return self.active is not None
 
     def first_passed_by(self, case: Case) -> Check | None:
@@ -57,7 +59,7 @@ class Controls:
         for check in controls.controls_for(case, self.session.failure.kind):
             if not (reason := self.session.predicate.try_check(check, case)):
                 return check
-            self.reason = reason
+            self.reason = self.reason if _KERNELS_FAULT.search(self.reason) else reason
         return None
 
     def kernels_fault(self, case: Case) -> str | None:

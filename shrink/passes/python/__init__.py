@@ -10,6 +10,7 @@ PYTHON = Language(
         Pass(statements.remove_dead_code, stage=0, share=1),
         Pass(inlining.inline_constants, stage=0, share=1),
         Pass(statements.split_assignments, stage=0, share=1),
+        Pass(spelling.neutral_inputs, stage=0, share=0),
         Pass(statements.cut_suffixes, stage=1, share=0),
         Pass(statements.delete_statements, stage=1, share=0.3),
         Pass(kernels.run_one_program, stage=1, share=0),

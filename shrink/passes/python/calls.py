@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from shrink.passes.python.source import Function, callee
 
 _WRAPPERS = ("compile", "InterpretedFunction", "deepcopy", "optimize")
 _SAME_MODULE = ("eval", "train", "to", "cuda", "cpu", "half", "float", "bfloat16", "double")
+_TYPE = re.compile(r"""["']\*?(fp|bf|i|u)\d""")
 _LAUNCHES = ("run", "warmup")
 
 
@@ -83,6 +85,19 @@ def remove_parameters(program: Program, function: Function | ast.Lambda, gone: C
     names = [it.arg for it in order]
     for description in described:
         replacements += _forget(program, description, names, gone)
+    return list(dict.fromkeys(replacements))
+
+
+def remove_parameters_by_guess(program: Program, kernel: Function, gone: Collection[str]) -> list[Replacement]:
+    """For a kernel that is handed to unknown code: any table, or list of types, is taken to describe it."""
+    order = parameters(program, kernel)
+    names = [it.arg for it in order]
+    replacements = [program.drop_item(it, defaults(kernel).get(it.arg)) for it in order if it.arg in gone]
+    for node in program.nodes:
+        if isinstance(node, ast.Dict):
+            replacements += _forget(program, node, names, gone)
+        elif isinstance(node, ast.List | ast.Tuple) and _TYPE.match(program.code(node)[1:]):
+            replacements += [program.drop_item(it) for name, it in zip(names, node.elts, strict=False) if name in gone]
     return list(dict.fromkeys(replacements))
 
 

@@ -59,7 +59,8 @@ def store_instead_of_loading(view: PythonView) -> Iterator[Edit]:
 
 def store_earlier_values(view: PythonView) -> Iterator[Edit]:
     """A wrong result is wrong from some variable on."""
-    for call in _accesses(view, "store") if view.case.facts.get("failure") == "mismatch" else ():
+    is_own_reference = view.case.level == "kernel" and view.case.facts.get("failure") == "mismatch"
+    for call in _accesses(view, "store") if is_own_reference else ():
         function, rank = view.function(call), view.kinds.of(call.args[0]).rank
         for binding in _variables(view, function) if function and len(call.args) > 1 else ():
             kind = view.kinds.of_binding(binding)

@@ -24,8 +24,17 @@ _POSITIONS = {
 }  # fmt: skip
 
 
+def neutral_inputs(view: PythonView) -> Iterator[Edit]:
+    """Adding zeros or multiplying by ones changes nothing, so a kernel and its reference can then drop it in turn."""
+    has_two_programs = view.case.level == "script" and view.case.facts.get("failure") == "mismatch"
+    for call in view.all(ast.Call) if has_two_programs and view.case.facts.get("controlled") else ():
+        for maker in ("zeros", "ones") if dotted(call.func) in ("torch.randn", "torch.rand") else ():
+            neutral = Replacement(*view.span(call.func), f"torch.{maker}")
+            yield view.edit(f"{view.place(call)}: {maker}", neutral, ladder=view.place(call))
+
+
 def plain_inputs(view: PythonView) -> Iterator[Edit]:
-    """Tensors of ones or zeros need no seed, and let what they are added to or multiplied by go."""
+    """Tensors of ones or zeros need no seed."""
     for call in view.all(ast.Call):
         if dotted(call.func) in ("torch.randn", "torch.rand"):
             for maker in ("ones", "zeros") if view.case.facts.get("failure") == "mismatch" else ("ones",):

@@ -26,8 +26,11 @@ def remove_dead_code(view: PythonView) -> Iterator[Edit]:
             yield view.edit(f"remove {liveness.key(view, node)}", analysis.removal(node), equivalent=True)
     for function, unused in liveness.unused_parameters(view):
         for group in [unused, *([it] for it in unused if len(unused) > 1)]:
-            if replacements := calls.remove_parameters(view, function, [it.arg for it in group]):
-                yield view.edit(" ".join(liveness.key(view, it) for it in group), *replacements, equivalent=True)
+            name, gone = " ".join(liveness.key(view, it) for it in group), [it.arg for it in group]
+            if replacements := calls.remove_parameters(view, function, gone):
+                yield view.edit(name, *replacements, equivalent=True)
+            elif isinstance(function, Function) and function in view.kernels:
+                yield view.edit(name, *calls.remove_parameters_by_guess(view, function, gone))
     for node, fold in simplifications(view):
         yield view.edit(f"fold {view.code(node)[:60]}", fold, equivalent=True)
 
@@ -53,7 +56,9 @@ def cut_suffixes(view: PythonView) -> Iterator[Edit]:
 def delete_statements(view: PythonView) -> Iterator[Edit]:
     """Statements that are there for their effect, and assignments that only change a variable."""
     for statement in reversed(view.statements):
-        if isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass) or _only_holds_others(statement):
+        if isinstance(statement, ast.Pass) or _only_holds_others(statement):
+            continue
+        if isinstance(statement, ast.Import | ast.ImportFrom) and view.text.count(f"{view.code(statement)}\n") < 2:
             continue
         if view.case.level == "kernel" and _starts_the_kernel(view, statement):
             continue

@@ -26,8 +26,9 @@ _MOST_EARLIER = 2
 def bypass_operations(view: PythonView) -> Iterator[Edit]:
     """Replace `a * b`, `a.to(t)` or `where(c, a, b)` by one of its operands."""
     for node in view.values:
-        if _is_operation(view, node):
-            for operand in _operands(view, node):
+        is_statement = isinstance(view.parents[node], ast.Expr) and not view.in_kernel(node)
+        if _is_operation(view, node) or is_statement:
+            for operand in (it for it in _operands(view, node) if not (is_statement and dotted(it))):
                 name = f"{view.place(node)}: {view.gist(node)} -> {view.gist(operand)}"
                 yield view.edit(name, view.put(node, view.code(operand)))
 

@@ -1,0 +1,82 @@
+"""Whole reductions of failures that show only sometimes."""
+
+import random
+import threading
+
+import pytest
+from support import write
+
+import shrink
+from shrink import request
+from shrink.runners.job import Outcome
+
+
+class Dice:
+    """A runner whose tool fails as often as `rate` says for the file's words."""
+
+    slots = 1
+
+    def __init__(self, rate, seed):
+        self.rate, self.chance = rate, random.Random(seed)
+
+    def run(self, job, cancel: threading.Event):
+        hit = self.chance.random() < self.rate(job.case.text.split())
+        return Outcome(1, stderr="LLVM ERROR: boom") if hit else Outcome(0)
+
+    def prepare(self, case):
+        pass
+
+    def close(self):
+        pass
+
+
+def reduce_with(rate, seed, folder, monkeypatch):
+    monkeypatch.setattr(request, "start_runner", lambda *_: Dice(rate, seed))
+    file = write(folder / "input.txt", "".join(f"word{number}\n" for number in range(40)))
+    return shrink.reduce(file, run="tool {}")
+
+
+def one_in_five(words):
+    """Each of two words makes the failure rarer by going."""
+    return 0.2 * ("word7" in words) * (1 if "word21" in words else 0.25) * (1 if "word33" in words else 0.4)
+
+
+def test_one_in_five_is_reduced_and_stays_as_frequent(tmp_path, monkeypatch):
+    results = [reduce_with(one_in_five, seed, tmp_path, monkeypatch).output.read_text().split() for seed in range(20)]
+    assert sum(len(words) <= 10 and one_in_five(words) == 0.2 for words in results) >= 19
+
+
+def test_the_rate_is_reported_with_its_counts(tmp_path, monkeypatch):
+    result = reduce_with(one_in_five, 0, tmp_path, monkeypatch)
+    hits, runs = result.failed_runs
+    assert runs >= 30
+    assert hits / runs == pytest.approx(0.2, abs=0.1)
+    assert f"It failed in {hits} of {runs} runs" in result.report.read_text()
+
+
+def test_a_larger_result_that_always_fails_is_preferred(tmp_path, monkeypatch):
+    def race(words):
+        return ("word7" in words) * (1 if "word21" in words else 0.6)
+
+    results = [reduce_with(race, seed, tmp_path, monkeypatch).output.read_text().split() for seed in range(20)]
+    assert results.count(["word7", "word21"]) >= 19
+
+
+def test_a_steady_failure_pays_little(tmp_path, monkeypatch):
+    assert reduce_with(lambda words: "word7" in words, 0, tmp_path, monkeypatch).runs < 30
+
+
+def test_a_real_script_that_fails_by_chance(tmp_path):
+    file = write(
+        tmp_path / "race.py",
+        """
+        import os, struct
+        unused = [n * n for n in range(9)]
+        size = 4 - os.urandom(1)[0] % 2
+        print(unused)
+        struct.unpack("i", bytes(size))
+        """,
+    )
+    result = shrink.reduce(file, jobs=2)
+    assert "unused" not in result.output.read_text()
+    assert "struct.unpack" in result.output.read_text()

@@ -1,0 +1,32 @@
+"""On an sm_90 GPU, with Triton 3.6."""
+
+import threading
+
+import pytest
+from support import EXAMPLES, needs_triton_36, write
+
+import shrink
+from shrink.case import Case
+from shrink.runners.job import Job
+from shrink.runners.local import LocalRunner, Setup
+
+pytestmark = [pytest.mark.gpu, needs_triton_36]
+MISALIGNED = (EXAMPLES / "gpu-model/reference.py").read_text()
+
+
+def test_a_healthy_context_is_reused_and_a_poisoned_one_is_not():
+    healthy = MISALIGNED.replace("pos % (4 << pos // 16)", "pos")
+    runner = LocalRunner(Setup(jobs=1))
+    try:
+        texts = (healthy, healthy, MISALIGNED, healthy)
+        outcomes = [runner.run(Job(Case("k.py", it, "python {}"), 120), threading.Event()) for it in texts]
+    finally:
+        runner.close()
+    assert [it.passed for it in outcomes] == [True, True, False, True]
+    assert [it.reused for it in outcomes] == [False, True, True, False]
+
+
+def test_a_kernel_that_is_itself_wrong_is_named_with_its_line(tmp_path):
+    text = MISALIGNED.replace("tl.store(ptr + ", "tl.store(ptr + (1 << 40) + ")
+    result = shrink.reduce(write(tmp_path / "wild.py", text), signature="illegal memory access", jobs=2)
+    assert any("The kernel itself is wrong" in note and "tl.store" in note for note in result.notes)

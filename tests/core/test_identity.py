@@ -1,0 +1,104 @@
+"""Signatures, on the recorded output of real tools."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from shrink.case import Case
+from shrink.interesting.evidence import evidence
+from shrink.interesting.failures import identify
+from shrink.interesting.signature import SameFailure
+from shrink.runners.job import Outcome
+
+LOGS = Path(__file__).parents[1] / "data/logs"
+CASE = Case("input.py", "", "python {}")
+KEYS = {
+    "asan": "sanitizer: pick: AddressSanitizer: heap-buffer-overflow",
+    "cuda_misaligned": "gpu fault: misaligned address",
+    "cuda_misaligned_inductor": "gpu fault: misaligned address",
+    "cxx_error": "diagnostic: error: \u2018lanes\u2019 was not declared in this scope",
+    "device_assert": "device assert: Assertion `index out of bounds: N <= tmpN < N` failed",
+    "device_assert_output_code": "device assert: Assertion `index out of bounds: N <= tmpN < N` failed",
+    "inductor_exception": "exception: RuntimeError in _unflatten_match_kwargs: RuntimeError: Not all inputs",
+    "llvm_error": "llvm error: LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdotN.bfN.bfN",
+    "mismatch": "mismatch",
+    "mlir_diagnostic": "diagnostic: error: 'vector.mask' op expects only one operation to mask",
+    "mlir_segfault": "crash: mlir::bufferization::hoistBuffersFromLoops: Segmentation fault",
+    "ptxas": "ptxas: error : Arguments mismatch for instruction 'add'",
+    "python_cause": "exception: KeyError in <module>: KeyError: N",
+    "triton_assertion": "assertion: Assertion `loopResult.hasOneUse()' failed",
+    "triton_diagnostic": "diagnostic: error: 'llvm.fmul' op operand #N must be floating point LLVM type",
+    "ubsan": "sanitizer: runtime error: signed integer overflow: N + N cannot be represented in type 'int'",
+}
+
+
+def log(name):
+    return (LOGS / f"{name}.txt").read_text()
+
+
+def learn(text, *wanted, status=1):
+    return SameFailure.learn(CASE, Outcome(status, stderr=text), [re.compile(re.escape(it)) for it in wanted])
+
+
+def agrees(signature, text, status=1):
+    return signature.objection(CASE, Outcome(status, stderr=text)) is None
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_each_kind_of_failure_is_recognised(name):
+    assert identify(log(name), 1).key.startswith(KEYS[name])
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_a_signature_matches_its_own_bug_and_no_other(name):
+    signature = learn(log(name))
+    assert {other for other in KEYS if agrees(signature, log(other))} == {it for it in KEYS if KEYS[it] == KEYS[name]}
+
+
+@pytest.mark.parametrize("name", sorted(set(KEYS) - {"mismatch"}))
+def test_numbers_addresses_and_paths_may_move(name):
+    moved = re.sub(r"(?<![\w#])\d+(?![\w.])|(?<=tmp)\d+|(?<=buf)\d+", lambda it: str(int(it[0]) + 3), log(name))
+    moved = re.sub(r"0x[0-9a-f]+", "0xbeef", moved).replace("/venv/", "/home/ann/env/")
+    assert agrees(learn(log(name)), moved)
+
+
+def test_a_gpu_fault_is_the_same_whether_it_exits_or_aborts():
+    aborted = "terminate called after throwing an instance of 'c10::Error'\n  what():  CUDA error: misaligned address\n"
+    assert agrees(learn(log("cuda_misaligned"), "misaligned address"), aborted, status=-6)
+
+
+def test_a_device_assert_stays_when_the_exception_changes():
+    text = log("device_assert")
+    assert "unspecified launch failure" in text
+    assert agrees(learn(text), text.replace("unspecified launch failure", "device-side assert triggered"))
+
+
+def test_hip_errors_are_gpu_faults():
+    failure = identify("RuntimeError: HIP error: an illegal memory access was encountered", 1)
+    assert failure.key == "gpu fault: an illegal memory access was encountered"
+
+
+def test_a_stripped_tool_is_known_by_its_last_words():
+    def crash(words):
+        return f"{words}\nPLEASE submit a bug report to the maintainers\n0  tool 0x00007f3a\n"
+
+    signature = learn(crash("ElementsAttr does not provide iteration facilities"), status=-11)
+    assert agrees(signature, crash("ElementsAttr does not provide iteration facilities"), -11)
+    assert not agrees(signature, crash("unknown dialect"), -11)
+
+
+def test_quoted_source_is_no_evidence():
+    text = '  File "input.py", line 3\n    x = (  # misaligned address\n        ^\nSyntaxError: never closed\n'
+    assert "misaligned" not in evidence(text, "input.py")
+    assert learn(text, "misaligned address") is None
+
+
+def test_all_signatures_must_match():
+    assert learn(log("triton_assertion"), "hasOneUse", "PassManager::run failed")
+    assert learn(log("triton_assertion"), "hasOneUse", "misaligned") is None
+
+
+def test_an_assert_from_thousands_of_threads_counts_once():
+    lines = (f"k.py:9: f: block: [{n},0,0], thread: [{n % 64},0,0] Assertion `x < 5` failed.\n" for n in range(9000))
+    assert evidence("".join(lines)).count("Assertion") == 1

@@ -1,0 +1,92 @@
+"""The shape of the package, and the claims of its docs."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import PLAIN_BUG, ROOT, write
+
+from shrink.cli import reduce_command
+
+# Lowest first. A module imports from its own layer and from those before it.
+LAYERS = [
+    "errors case edits options result source progress",
+    "inside",
+    "runners",
+    "interesting",
+    "passes",
+    "agenda search bench baseline session",
+    "lowerings",
+    "routes",
+    "store journal request finish report reduction",
+    "api __init__",
+    "intake",
+    "batch pytorch",
+    "cli __main__",
+]
+LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+MODULES = sorted((ROOT / "shrink").rglob("*.py"))
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    upward = []
+    for file in MODULES:
+        own = LAYER[file.relative_to(ROOT / "shrink").parts[0].removesuffix(".py")]
+        for name in imports_of(file):
+            package, part, *_ = [*name.split("."), "__init__"]
+            if package == "shrink" and LAYER.get(part, LAYER["__init__"]) > own:
+                upward.append(f"{file.relative_to(ROOT)} imports {name}")
+    assert upward == []
+
+
+def test_code_inside_the_users_interpreter_needs_nothing_of_ours_installed():
+    packages = {name.partition(".")[0] for file in MODULES if "inside" in file.parts for name in imports_of(file)}
+    assert packages - sys.stdlib_module_names <= {"torch", "triton", "numpy", "functorch"}
+
+
+def test_every_flag_is_in_the_manual():
+    page = (ROOT / "docs/cli.md").read_text()
+    flags = [flag for parameter in reduce_command.params for flag in parameter.opts if flag.startswith("--")]
+    assert [flag for flag in flags if flag not in page] == []
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda it: it.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(
+        r"\]\((?!http)([\w./-]+)(?:#[\w-]+)?\)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    )
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_of_writing_a_pass_works():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/writing-a-pass.md").read_text(), re.S)
+    space = {}
+    exec("\n".join(blocks), space)
+    space["test_drop_contiguous"]()
+
+
+def test_a_wheel_works_outside_the_checkout(tmp_path):
+    shutil.copytree(ROOT / "shrink", tmp_path / "source/shrink", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path / "source")
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*install, "--target", tmp_path / "site", tmp_path / "source"], check=True)
+    files = [
+        {it.relative_to(top) for it in top.rglob("*.*") if it.suffix != ".pyc"}
+        for top in (ROOT / "shrink", tmp_path / "site/shrink")
+    ]
+    assert files[0] == files[1]
+    write(tmp_path / "repro.py", PLAIN_BUG)
+    subprocess.run(["site/bin/shrink", "repro.py"], cwd=tmp_path, env={"PYTHONPATH": "site"}, check=True)
+    assert "header" not in (tmp_path / "repro.min.py").read_text()

@@ -1,0 +1,111 @@
+"""The search alone, with stand-ins for the runs."""
+
+import random
+import time
+from unittest.mock import Mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shrink.bench import Bench
+from shrink.case import Case
+from shrink.edits import Edit, Language, Pass, Replacement, Span, combine, splice
+from shrink.finish import measure_rate
+from shrink.interesting.flaky import Repeats
+from shrink.interesting.predicate import Memory, Predicate
+from shrink.interesting.signature import SameFailure
+from shrink.options import Options
+from shrink.passes.text import TEXT, TextView, delete_lines
+from shrink.runners.job import Outcome
+from shrink.session import Session
+
+FAILS, PASSES = Outcome(1, stderr="LLVM ERROR: boom"), Outcome(0)
+LINES = Language(TextView, [Pass(delete_lines, share=0.5)], TEXT.build)
+
+
+def numbered(count):
+    return "".join(f"line{number}\n" for number in range(count))
+
+
+def session_for(text, fails, slots=1, rate=1.0):
+    case = Case("input.txt", text, "tool {}")
+    runner = Mock(slots=slots, run=lambda job, cancel: FAILS if fails(job.case.text.split()) else PASSES)
+    bench = Bench(runner, Options(None), time.monotonic())
+    predicate = Predicate(bench.run, SameFailure.learn(case, FAILS, []), Repeats(rate), Memory())
+    return Session(bench, predicate, Mock(), case, FAILS)
+
+
+@pytest.mark.parametrize("slots", [1, 2, 8])
+@pytest.mark.parametrize("seed", range(5))
+def test_it_finds_the_lines_that_matter_in_about_k_log_n_runs(seed, slots):
+    needed = {f"line{number}" for number in random.Random(seed).sample(range(512), 4)}
+    session = session_for(numbered(512), needed.issubset, slots)
+    session.search(LINES)
+    assert set(session.current.text.split()) == needed
+    assert session.bench.runs < 4 * 9 * (3 if slots == 1 else 6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_edits_that_hold_alone_but_not_together_are_never_both_kept(seed):
+    chance = random.Random(seed)
+    pairs = [{f"line{number}" for number in chance.sample(range(40), 2)} for _ in range(12)]
+
+    def fails(lines):
+        time.sleep(chance.random() / 2000)
+        return all(pair & set(lines) for pair in pairs)
+
+    session = session_for(numbered(40), fails, slots=6)
+    session.search(LINES)
+    kept = session.current.text.split()
+    assert all(fails(case.text.split()) for case in session.history)
+    assert not any(fails(set(kept) - {line}) for line in kept)
+
+
+@pytest.mark.parametrize("slots", [1, 12])
+def test_a_ladder_is_bisected(slots):
+    def cut(view):
+        for line in view.lines[1:]:
+            rest = Span(line.start, len(view.case.text))
+            yield Edit.replace(view.name(line), rest, "", ladder="suffix")
+
+    session = session_for(numbered(1000), lambda lines: "line700" in lines, slots)
+    session.search(Language(TextView, [Pass(cut, share=0)], TEXT.build), sweep=False)
+    assert session.current.text == numbered(701)
+    assert session.bench.runs <= (12 if slots == 1 else 40)
+
+
+def test_no_case_is_run_twice_when_the_failure_always_shows():
+    seen = []
+    session = session_for(numbered(30), lambda lines: seen.append(tuple(lines)) or "line7" in lines)
+    session.search(LINES)
+    assert len(seen) == len(set(seen)) == session.bench.runs
+
+
+def test_it_steps_back_when_a_step_has_made_the_failure_flaky():
+    chance = random.Random(0)
+
+    def fails(lines):
+        return "line3" in lines and ("line9" in lines or chance.random() < 0.5)
+
+    session = session_for(numbered(16), fails)
+    for _ in range(6):
+        session.search(LINES)
+        if measure_rate(session)[0]:
+            break
+        session.predicate.repeats = session.predicate.repeats.warier()
+        session.step_back(cold=False)
+    assert session.current.text.split() == ["line3", "line9"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 6), st.text("xyz", max_size=2)), max_size=8))
+def test_combined_edits_change_what_each_would_alone(changes):
+    text = "".join(map(chr, range(65, 105)))
+    edits = [Edit(str(it), (Replacement(it[0], it[0] + it[1], it[2]),)) for it in changes]
+    joint, parts = combine(edits, limit=0)
+    expected = text
+    for start, end, new in sorted({part.replacements[0] for part in parts}, reverse=True):
+        expected = expected[:start] + new + expected[end:]
+    assert splice(text, joint.replacements) == expected
+    assert parts[:1] == edits[:1]

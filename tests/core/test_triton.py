@@ -1,0 +1,100 @@
+"""Real bugs of Triton 3.6, with no GPU."""
+
+import shutil
+import threading
+
+import pytest
+from support import EXAMPLES, code_tokens, needs_triton_36, rerun, write
+
+import shrink
+from shrink.case import Case
+from shrink.interesting import controls
+from shrink.interesting.signature import describe
+from shrink.runners.local import LocalRunner, Setup
+
+pytestmark = needs_triton_36
+HEAD = "import torch\nimport triton\nimport triton.language as tl\nfrom triton.language.extra import libdevice\n"
+
+
+def test_the_demo_ends_at_its_reference_with_its_ir_and_what_matters(tmp_path):
+    file = shutil.copy(EXAMPLES / "triton-fp8-scale/input.py", tmp_path)
+    result = shrink.reduce(file, jobs=1)
+    assert result.tokens_after <= 1.15 * code_tokens(EXAMPLES / "triton-fp8-scale/reference.py")
+    assert result.runs <= 300 and "'llvm.fmul' op operand" in rerun(result).stderr
+    assert result.levels == ("script", "kernel", "ir")
+    assert "arith.mulf" in result.extras[0].path.read_text()
+    assert any('"*fp32"' in diff for diff in result.what_matters)
+
+
+def test_target_reduces_a_cuda_script_to_a_compile_that_anyone_can_run(tmp_path):
+    script = """
+@triton.jit
+def scale(x_ptr, gain_ptr, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + at, at < n)
+    tl.store(x_ptr + at, x * tl.load(gain_ptr + at, at < n), at < n)
+
+for dtype in (torch.float32, torch.bfloat16):
+    x = torch.ones(1000, device="cuda", dtype=dtype)
+    scale[lambda meta: (triton.cdiv(1000, meta["BLOCK"]),)](x, x.cuda() * 2, 1000, BLOCK=128)
+    torch.cuda.synchronize()
+    torch.testing.assert_close(x, torch.full_like(x, 2))
+"""
+    result = shrink.reduce(write(tmp_path / "launch.py", HEAD + script), target="gfx1030", level="kernel", jobs=1)
+    assert "torch" not in result.output.read_text() and result.tokens_after <= 90
+    assert "LLVM ERROR: Cannot select" in rerun(result).stderr
+
+
+def test_another_crash_on_the_way_is_saved(tmp_path):
+    text = (EXAMPLES / "triton-loop-sum/reference.py").read_text()
+    text = text.replace("total * total", "total.to(tl.float8e4nv) * (total + 1).to(tl.float8e4nv)")
+    result = shrink.reduce(write(tmp_path / "two.py", text), level="script", jobs=1)
+    (other,) = result.extras
+    assert "hasOneUse" in result.signature and "llvm.fmul" in other.what and "float8e4nv" in other.path.read_text()
+    assert other.path.name in result.report.read_text()
+
+
+@pytest.fixture(scope="module")
+def control():
+    runner = LocalRunner(Setup(jobs=1))
+
+    def run(check, *lines, launch="k[1,](x, 8, debug=True)"):
+        body = "".join(f"    {line}\n" for line in ("i = tl.arange(0, 8)", *lines))
+        text = f"{HEAD}@triton.jit\ndef k(p, n):\n{body}x = torch.ones(8, device='cuda')\n{launch}\n"
+        job = check(Case("k.py", text, "python {}"))
+        outcome = runner.run(job, threading.Event())
+        return describe(job.case, outcome), outcome.files
+
+    yield run
+    runner.close()
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("tl.store(p + i, tl.load(p + i) + 1)", None),
+        ("tl.store(p + i + 1, 0, i < 7)", None),
+        ("for j in range(n): tl.store(p + j, libdevice.tanh(tl.load(p + j)))", None),
+        ("tl.store(p + i + 1, 0)", "line 8 stores element 8 of a tensor that has 8"),
+        ("tl.store(p, tl.load(p - 1))", "line 8 loads element -1"),
+        ("tl.store((p.to(tl.pointer_type(tl.int8)) + 1).to(p.dtype), 0)", "not a multiple of 4"),
+        ("tl.store(p + tl.multiple_of(i + 1, 4), 0, i < 2)", "promises a multiple"),
+        ("tl.store(p + i, i // (n - 8))", "divides by zero"),
+    ],
+)
+def test_the_interpreter_checks_every_active_lane(control, line, fault):
+    said, _ = control(controls.BOUNDS.job, line)
+    assert said is None if fault is None else fault in said
+
+
+def test_a_wrong_result_may_not_come_from_a_race_or_from_uninitialised_memory(control):
+    assert "different values at one address" in control(controls.RACES.job, "tl.store(p + i // 2, i)")[0]
+    launch = "torch.testing.assert_close(torch.empty(1), torch.empty(1))"
+    assert "not close" in control(controls.RACES.job, launch=launch)[0]
+
+
+def test_a_tripped_assert_is_held_to_its_lanes(control):
+    lines = ("tl.device_assert(i * 2 + 0 < n, 'in range')", "tl.store(p + i * 2, 0)")
+    same = controls.same_lanes(control(controls.lanes_job, *lines)[1]["lanes"]).job
+    assert control(same, "tl.device_assert(i < 4, 'in range')")[0] is None
+    assert "other lanes" in control(same, "tl.device_assert(i + 9 < n, 'in range')")[0]
