@@ -49,7 +49,7 @@ def obstacle(output: str, source: str) -> tuple[Status, str] | None:
     if found := _NO_API.search(output):
         return "different-failure", f"it was written for other versions than those installed: {_line_of(found)}"
     if _NO_END in output:
-        return "different-failure", "it did not end. Raise --budget, or if the hang is the bug, use shrink --hang"
+        return "error", "it did not end. Raise --budget, or if the hang is the bug, use shrink --hang"
     return None
 
 

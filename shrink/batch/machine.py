@@ -231,7 +231,7 @@ class _Item:
             return Row("not-reproduced", "it runs without failing")
         obstacle = diagnosis.obstacle(_output(answer), text)
         status, reason = obstacle or ("different-failure", f"it fails otherwise: {observed}")
-        if status != "needs-tool" and (outdated := self._outdated(attempt, text)):
+        if status not in ("needs-tool", "error") and (outdated := self._outdated(attempt, text)):
             also = ". It also needs a GPU" if status == "needs-gpu" else ""
             status, reason = "different-failure", f"it uses an API that the installed version lacks: {outdated}{also}"
         return Row(status, reason, log=log)

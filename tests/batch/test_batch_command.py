@@ -161,6 +161,12 @@ def test_a_larger_budget_goes_on_with_the_version_of_the_tool_that_failed(tmp_pa
     assert (item["command"], Path(item["output"]).read_text().strip()) == ("tilec-1 {}", "bad")
 
 
+def test_an_item_that_never_ends_is_an_error(tmp_path):
+    folder = write(tmp_path / "in", {"a.py": "import time\ntime.sleep(1000)\n"})
+    item = batch(folder, "-o", tmp_path / "out", "--timeout", 0.5, "--budget", 1)["a.py"]
+    assert (item["status"], "--hang" in item["reason"]) == ("error", True)
+
+
 def refusal(*arguments, **options):
     ended = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
     assert ended.returncode == 2
