@@ -98,7 +98,8 @@ def _run_cvise(session: Session, checked: bool) -> None:
 
     # clang_delta refuses the suffixes of CUDA and HIP.
     file = "case.c" if before.case.suffix == ".c" else "case.cpp"
-    flags = ["--tidy", "--skip-key-off", "--n", str(session.slots), "--timeout", "86400"]
+    # Its initial passes cut lines and blocks, as shrink has just done.
+    flags = ["--skip-initial-passes", "--tidy", "--skip-key-off", "--n", str(session.slots), "--timeout", "86400"]
     line = ["cvise", *flags, TEST, file]
     drive(session, Reducer("C-Vise", line, file, _CVISE_PATIENCE, without_comments(before), candidate))
 

@@ -96,7 +96,7 @@ def test_cvise_goes_on_from_the_result_of_a_cuda_file_and_keeps_pins(tmp_path, m
     monkeypatch.setattr(cpp, "_CVISE_PATIENCE", 12)
     monkeypatch.setattr("shrink.passes.cpp.CRASHING", replace(CRASHING, passes=[]))
     result = reduced(tmp_path, "bug.cu", text, "gcc -x c -c {}", signature="impossible constraint")
-    assert "colour" not in result.output.read_text()
+    assert "green" not in result.output.read_text()
     assert "// shrink: keep" in result.output.read_text()
     assert result.notes == ()
 
