@@ -58,6 +58,11 @@ def test_both_readers_find_the_same_ops(seed):
     assert names == re.findall(r'^\s*(?:%.*? = )?"\w+\.(\w+)"\(', generic(custom), re.MULTILINE)
 
 
+def test_a_bare_terminator_is_an_op_of_its_own():
+    text = "tt.func @f() attributes {tt.unit} {\n  tt.print %x : i32\n  tt.return\n}\n"
+    assert [it.name for it in walk(outline(text))] == ["tt.func", "tt.print", "tt.return"]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_edit_leaves_an_undefined_value(seed):
     texts = candidates(GENERIC, normalise(generic(RandomModule(seed).text)), seed)

@@ -90,13 +90,11 @@ def test_without_its_guard_a_wrong_result_slips(tmp_path, without_cvise, monkeyp
 
 @needs("gcc", "cvise")
 def test_cvise_goes_on_from_the_result_of_a_cuda_file_and_keeps_pins(tmp_path, monkeypatch):
-    text = (
-        'enum colour { red, green };\nvoid f(int n) {\n  __asm__("" : : "i"(n)); // shrink: keep\n  enum colour c;\n}\n'
-    )
-    monkeypatch.setattr(cpp, "_CVISE_PATIENCE", 12)
+    text = 'int f(int n) {\n  __asm__("" : : "i"(n)); // shrink: keep\n  return n ? 123 : 123;\n}\n'
+    monkeypatch.setattr(cpp, "_CVISE_PATIENCE", 6)
     monkeypatch.setattr("shrink.passes.cpp.CRASHING", replace(CRASHING, passes=[]))
     result = reduced(tmp_path, "bug.cu", text, "gcc -x c -c {}", signature="impossible constraint")
-    assert "green" not in result.output.read_text()
+    assert "?" not in result.output.read_text()
     assert "// shrink: keep" in result.output.read_text()
     assert result.notes == ()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from shrink.case import Case
 from shrink.edits import Edit, Replacement, Span, splice
-from shrink.passes.mlir.scan import PIN, STRING, item_spans, item_with_comma, skip_group, whole_lines
+from shrink.passes.mlir.scan import PIN, STRING, Malformed, item_spans, item_with_comma, skip_group, whole_lines
 from shrink.passes.mlir.types import literal
 
 _LOCATION = re.compile(rf"{STRING}|//[^\n]*| loc\(")
@@ -115,8 +115,11 @@ def drop_entries(case: Case) -> Iterator[Edit]:
     text = case.text
     for match in re.finditer(rf"{STRING}|[<{{](?=\s*(?:[\w.]+|{STRING}) (?:=|: ))", text):
         if match[0] in "<{":
-            end = skip_group(text, match.start())
-            spans = item_spans(text, match.end(), end - 1)
+            try:
+                end = skip_group(text, match.start())
+                spans = item_spans(text, match.end(), end - 1)
+            except Malformed:  # A dialect's own syntax need not pair its angle brackets.
+                continue
             for index, (start, stop) in enumerate(spans):
                 if len(spans) > 1:
                     span = item_with_comma(spans, index)

@@ -88,7 +88,10 @@ class CustomView:
         last = re.search(r"(?:->|\bto|\binto|:)\s+((?:(?!->|\bto\b|\binto\b|\s:\s).)*?)(?:\s+:\s+\w+)?$", text)
         if not last or len(op.results) != 1:
             return None
-        kinds = items(last[1].replace("\0", " ").removeprefix("(").removesuffix(")"))
+        try:
+            kinds = items(last[1].replace("\0", " ").removeprefix("(").removesuffix(")"))
+        except Malformed:
+            return None
         return kinds[0 if op.name.endswith("addptr") else -1] if kinds else None
 
     def erase(self, ops: Iterable[Statement]) -> list[Replacement]:
@@ -170,7 +173,8 @@ def bypass_operations(view: CustomView) -> Iterator[Edit]:
 def unwrap_regions(view: CustomView) -> Iterator[Edit]:
     """Replace an op by the ops inside it."""
     for op in view.ops:
-        for region in op.regions if not op.name.endswith("func") else ():
+        # A plain module goes at the end, with its indentation.
+        for region in op.regions if not op.name.endswith("func") and view.head(op).strip() != "module" else ():
             body = [it for it in region.statements if it.is_op and not _TERMINATOR.search(it.name)]
             if body:
                 around = Span(op.start, body[0].start), Span(body[-1].end, op.end)

@@ -15,7 +15,7 @@ from shrink.passes.mlir.scan import MAX_NESTING, PIN, STRING, VALUE, Malformed, 
 _RESULTS = rf"{VALUE}(?::\d+)?(?:\s*,\s*{VALUE}(?::\d+)?)*\s*="
 # Ops of the enclosing op's dialect may go without their prefix.
 _BARE = "return|call|call_indirect|constant|module|yield|unrealized_conversion_cast"
-_NAME = rf'"[\w$.-]+"(?=\s*\()|[A-Za-z_][\w$]*\.[\w$.]+(?![\w$.]|\s*[=,}}])|(?:{_BARE})\b(?!\s*=)'
+_NAME = rf'"[\w$.-]+"(?=\s*\()|[A-Za-z_][\w$]*\.[\w$.]+(?![\w$.]|[ \t]*[=,}}])|(?:{_BARE})\b(?!\s*=)'
 _HEAD = re.compile(rf"(?:({_RESULTS})\s*({STRING}|[\w$.]+)|({_NAME}))")
 _LABEL = re.compile(r"\^[\w$.-]+\s*(?=[(:])")
 _DEFINITION = re.compile(r"([#!][\w$.]+)\s*=")
