@@ -124,8 +124,8 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
             used = [it for it in made if view.names.bindings[it].uses]
             if not used:
                 yield view.edit(f"unassign {name}", view.instead(node, f"{view.code(node.value)}\n"), equivalent=True)
-            elif len(used) == 1 and isinstance(node.targets[0], ast.Tuple) and used[0] in node.targets[0].elts:
-                index = node.targets[0].elts.index(used[0])
+            elif len(used) == 1 and used[0] in (unpacked := _unpacked(node)):
+                index = unpacked.index(used[0])
                 picked = f"{used[0].id} = {view.code(node.value)}[{index}]\n"
                 yield view.edit(f"pick {name}", view.instead(node, picked), equivalent=True)
 
@@ -157,6 +157,13 @@ def delete_text_lines(view: PythonView) -> Iterator[Edit]:
             lines = re.compile(r"(.*\n)").finditer(view.text, *inside)
             for found in [*blocks, *reversed(list(lines))]:
                 yield Edit.delete(f"line {found[1][:80]}", Span(*found.span(1)))
+
+
+def _unpacked(assignment: ast.Assign) -> list[ast.expr]:
+    """The targets, if each can be had by indexing the value as it is written."""
+    targets = assignment.targets[0].elts if isinstance(assignment.targets[0], ast.Tuple) else []
+    is_indexable = isinstance(assignment.value, ast.Call | ast.Name | ast.Attribute | ast.Subscript)
+    return targets if is_indexable and not any(isinstance(it, ast.Starred) for it in targets) else []
 
 
 def _turns(view: PythonView, iterable: ast.expr) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -94,7 +95,9 @@ class PythonView(Program):
             passed_off = (kinds.pointers - self.kinds.pointers) & self._parameters
             if kinds.mistakes() > self._mistakes or passed_off:
                 return False
-        compile(program.tree, self.case.name, "exec", dont_inherit=True)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(program.tree, self.case.name, "exec", dont_inherit=True)
         return True
 
     def _touches_frozen(self, edit: Edit) -> bool:
