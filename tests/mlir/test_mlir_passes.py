@@ -70,7 +70,7 @@ def results(language, name, text):
         ("fold branches", BLOCKS, "cf.br ^bb1(%arg0 : f32)", "math.exp"),
         ("delete blocks", BLOCKS, "cf.cond_br", "math.exp"),
         ("prune carried values", BLOCKS, "cf.br ^bb2\n", "^bb2("),
-        ("shrink dimensions", SHAPES, "[1, 1] [1, 1] : tensor<1x1xf32> to tensor<1x1xf32>", "8x"),
+        ("shrink dimensions", SHAPES, "[2, 4] [1, 1] : tensor<2x16xf32> to tensor<2x4xf32>", "8x"),
         ("drop dimensions", SHAPES, "%arg0[0] [4] [1] : tensor<16xf32> to tensor<4xf32>", "8x"),
         ("skip conversions", CASTS, "arith.extsi %arg0 : i8 to i32", "i16"),
         ("simplify maps", MAP, "(d0) -> (d0)", "* 4"),
@@ -100,6 +100,18 @@ def test_resources_go_and_the_module_still_verifies():
     blob = '{-#\n dialect_resources: { builtin: { r: "0x0400000001000000" } }\n#-}\n'
     assert results(BULK, "drop resources", text + blob)[0] == text
     assert "dense_resource<r>" in opt(text)
+
+
+def test_a_huge_file_loses_unused_symbols_without_being_read():
+    parts = {
+        "table": '  memref.global "private" @table : memref<1xi8>\n',
+        "used": "  func.func private @used()\n",
+        "main": "  func.func @main() {\n    func.call @used() : () -> ()\n"
+        + "    // ...\n" * 20_000
+        + "    return\n  }\n",
+    }
+    text = f"module {{\n{''.join(parts.values())}}}\n"
+    assert results(BULK, "delete outer symbols", text) == [text.replace(parts[name], "") for name in ("table", "main")]
 
 
 def test_a_loop_bound_loses_its_map():

@@ -31,6 +31,7 @@ BULK: Language[Case] = Language(
         Pass(bulk.drop_locations, stage=2),
         Pass(bulk.delete_chunks, stage=2, share=0.5),
         Pass(bulk.drop_comments, stage=3),
+        Pass(bulk.delete_outer_symbols, stage=3, share=0.5),
     ),
     build=_build_bulk,
 )

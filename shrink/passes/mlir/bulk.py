@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from shrink.case import Case
@@ -16,10 +17,14 @@ _CONSTANT = re.compile(r'dense<(?=[\["])|dense_resource<|sparse<(?=\[)')
 _TYPE = re.compile(r"\s*:\s*(\w+<[^<>\n]*(?:<[^<>\n]*>[^<>\n]*)?>)")
 _FIRST_ELEMENT = re.compile(r"[\[\s]*(\([^()]*\)|[-+.\w]+)")
 _BLOB = re.compile(rf'([\w$.-]+|{STRING})\s*:\s*"0x')
+_SYMBOL = re.compile(r"@[\w$.-]+")
+_OUTER_SYMBOL = re.compile(rf"\n( {{0,2}})\w+\.[\w.]+ [^@%\n]{{0,40}}({_SYMBOL.pattern})")
 _CHUNK_MARK = re.compile(r"^// -----.*\n", re.MULTILINE)
 _COMMENT = re.compile(rf"{STRING}|[ \t]*(//[^\n]*)")
 # Shorter constants wait until the module is small, since their values often matter.
 _BIG = 200
+# Below this many characters, reading the whole file costs little.
+_HUGE = 200_000
 
 
 def locations(text: str) -> Iterator[Span]:
@@ -57,6 +62,21 @@ def delete_chunks(case: Case) -> Iterator[Edit]:
     marks = [match.start() for match in _CHUNK_MARK.finditer(case.text)]
     for start, end in zip([0, *marks], [*marks, len(case.text)], strict=True) if marks else ():
         yield Edit.delete(f"delete chunk {hash(case.text[start:end])}", Span(start, end))
+
+
+def delete_outer_symbols(case: Case) -> Iterator[Edit]:
+    """Delete a function or global that nothing refers to. Its indentation tells its end, so a huge file is not read."""
+    text, end = case.text, 0
+    if len(text) < _HUGE:
+        return
+    mentions = Counter(match[0] for match in _SYMBOL.finditer(text))
+    while head := _OUTER_SYMBOL.search(text, end):
+        end = text.find("\n", head.end()) + 1 or len(text)
+        if text.endswith("{\n", 0, end):
+            end = text.find("\n", text.find(f"\n{head[1]}}}", end - 1) + 1 or len(text)) + 1 or len(text)
+        if mentions[head[2]] == sum(match[0] == head[2] for match in _SYMBOL.finditer(text, head.start(), end)):
+            yield Edit.delete(f"delete {head[2]}", Span(head.start() + 1, end))
+        end -= 1
 
 
 def drop_locations(case: Case) -> Iterator[Edit]:
