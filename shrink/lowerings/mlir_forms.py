@@ -10,7 +10,7 @@ from shrink.errors import InputError
 from shrink.lowerings import mlir_pipeline
 from shrink.lowerings.mlir_tools import Tool, find_tool, installed_tool
 from shrink.passes.command import COMMAND
-from shrink.passes.mlir import BULK, CUSTOM, GENERIC, POLISH
+from shrink.passes.mlir import BULK, CUSTOM, GENERIC, OUTER, POLISH
 from shrink.passes.mlir.generic import is_generic, normalise
 from shrink.passes.mlir.outline import outline
 from shrink.passes.mlir.scan import Malformed
@@ -26,6 +26,7 @@ _CLEAN_UPS = ("--canonicalize", "--cse", "--symbol-dce")
 _MOST_PASSES = 2
 # Past this size a result is nothing that anyone reads, and tidying it takes long.
 _LARGEST_TIDIED = 1 << 20
+_HUGE = 200_000
 
 
 def reduce_module(session: Session, *, thorough: bool = True) -> None:
@@ -41,6 +42,8 @@ def reduce_module(session: Session, *, thorough: bool = True) -> None:
         session.search(TEXT)
         return
     session.search(BULK, sweep=False)
+    if len(session.current.text) > _HUGE:
+        session.search(OUTER, sweep=False)
     session.search(COMMAND, sweep=False)
     tool = tool or find_tool(session)
     if not _to_generic(session, tool):

@@ -4,7 +4,7 @@ import pytest
 from mlir.mlir_support import needs, opt
 
 from shrink.case import Case
-from shrink.passes.mlir import BULK, GENERIC, POLISH
+from shrink.passes.mlir import BULK, GENERIC, OUTER, POLISH
 from shrink.passes.mlir.generic import normalise
 
 pytestmark = needs("mlir-opt-22")
@@ -102,16 +102,12 @@ def test_resources_go_and_the_module_still_verifies():
     assert "dense_resource<r>" in opt(text)
 
 
-def test_a_huge_file_loses_unused_symbols_without_being_read():
-    parts = {
-        "table": '  memref.global "private" @table : memref<1xi8>\n',
-        "used": "  func.func private @used()\n",
-        "main": "  func.func @main() {\n    func.call @used() : () -> ()\n"
-        + "    // ...\n" * 20_000
-        + "    return\n  }\n",
-    }
-    text = f"module {{\n{''.join(parts.values())}}}\n"
-    assert results(BULK, "delete outer symbols", text) == [text.replace(parts[name], "") for name in ("table", "main")]
+def test_unused_symbols_go_by_their_indentation():
+    table, used = '  memref.global "private" @table : memref<1xi8>\n', "  func.func private @used()\n"
+    main = "  func.func @main() {\n    func.call @used() : () -> ()\n    return\n  }\n"
+    text = f"module {{\n{table}{used}{main}}}\n"
+    assert results(OUTER, "delete callers", text) == [text.replace(main, "")]
+    assert results(OUTER, "delete leaves", text) == [text.replace(table, "")]
 
 
 def test_a_loop_bound_loses_its_map():

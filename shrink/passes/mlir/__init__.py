@@ -31,10 +31,16 @@ BULK: Language[Case] = Language(
         Pass(bulk.drop_locations, stage=2),
         Pass(bulk.delete_chunks, stage=2, share=0.5),
         Pass(bulk.drop_comments, stage=3),
-        Pass(bulk.delete_outer_symbols, stage=3, share=0.5),
     ),
     build=_build_bulk,
 )
+
+OUTER: Language[Case] = Language(
+    parse=lambda case: case,
+    passes=(Pass(bulk.delete_callers, share=0.5), Pass(bulk.delete_leaves, stage=1, share=0.5)),
+    build=_build_bulk,
+)
+"""First cuts in a module so large that printing and reading it would be the main cost."""
 
 GENERIC: Language[GenericView] = Language(
     parse=GenericView,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from shrink.case import Case
@@ -23,8 +22,6 @@ _CHUNK_MARK = re.compile(r"^// -----.*\n", re.MULTILINE)
 _COMMENT = re.compile(rf"{STRING}|[ \t]*(//[^\n]*)")
 # Shorter constants wait until the module is small, since their values often matter.
 _BIG = 200
-# Below this many characters, reading the whole file costs little.
-_HUGE = 200_000
 
 
 def locations(text: str) -> Iterator[Span]:
@@ -64,19 +61,29 @@ def delete_chunks(case: Case) -> Iterator[Edit]:
         yield Edit.delete(f"delete chunk {hash(case.text[start:end])}", Span(start, end))
 
 
-def delete_outer_symbols(case: Case) -> Iterator[Edit]:
-    """Delete a function or global that nothing refers to. Its indentation tells its end, so a huge file is not read."""
-    text, end = case.text, 0
-    if len(text) < _HUGE:
-        return
-    mentions = Counter(match[0] for match in _SYMBOL.finditer(text))
-    while head := _OUTER_SYMBOL.search(text, end):
+def _unused_symbols(text: str, *, callers: bool) -> Iterator[Edit]:
+    """A symbol's indentation tells its end, so a huge file need not be read."""
+    spans, end = {}, 1
+    while head := _OUTER_SYMBOL.search(text, end - 1):
         end = text.find("\n", head.end()) + 1 or len(text)
         if text.endswith("{\n", 0, end):
             end = text.find("\n", text.find(f"\n{head[1]}}}", end - 1) + 1 or len(text)) + 1 or len(text)
-        if mentions[head[2]] == sum(match[0] == head[2] for match in _SYMBOL.finditer(text, head.start(), end)):
-            yield Edit.delete(f"delete {head[2]}", Span(head.start() + 1, end))
-        end -= 1
+        spans[head[2]] = Span(head.start() + 1, end)
+    uses = {name: (spans.keys() & _SYMBOL.findall(text, *span)) - {name} for name, span in spans.items()}
+    used = set().union(*uses.values())
+    for name, span in spans.items():
+        if name not in used and bool(uses[name]) == callers:
+            yield Edit.delete(f"delete {name}", span)
+
+
+def delete_callers(case: Case) -> Iterator[Edit]:
+    """Delete a function that nothing refers to, which may leave many others unused."""
+    return _unused_symbols(case.text, callers=True)
+
+
+def delete_leaves(case: Case) -> Iterator[Edit]:
+    """Delete a function or global that nothing refers to, and that refers to no other."""
+    return _unused_symbols(case.text, callers=False)
 
 
 def drop_locations(case: Case) -> Iterator[Edit]:
