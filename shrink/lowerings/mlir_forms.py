@@ -68,7 +68,7 @@ def final_forms(session: Session) -> Iterator[Case]:
 
 
 def with_run_line(case: Case) -> Case:
-    start = "; RUN:" if case.suffix in (".ll", ".llir") else "// RUN:"
+    start = "; RUN:" if case.suffix.lower() in (".ll", ".llir") else "// RUN:"
     if not PLACEHOLDER.search(case.command) or "\n" in case.command:
         return case
     # The input's own RUN lines hold the command as it was before it was reduced.

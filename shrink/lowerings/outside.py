@@ -57,7 +57,7 @@ def drive(session: Session, reducer: Reducer) -> Case:
     desk = _Desk(session, reducer)
     with tempfile.TemporaryDirectory(prefix="shrink-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / reducer.file).write_text(desk.text, errors="surrogateescape")
+        (folder / reducer.file).write_text(desk.text, "utf-8", errors="surrogateescape")
         ask = shlex.join([sys.executable, "-I", "-S", "-c", _ASK, name, reducer.file])
         (folder / TEST).write_text(f'#!/bin/sh\nexec {ask} "$@"\n')
         (folder / TEST).chmod(0o700)
@@ -79,7 +79,7 @@ def drive(session: Session, reducer: Reducer) -> Case:
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
         if status:
-            said = [line for line in (folder / "log").read_text(errors="replace").splitlines() if line.strip()]
+            said = [line for line in (folder / "log").read_text("utf-8", errors="replace").splitlines() if line.strip()]
             reason = next((line for line in said if "rror" in line), said[-1] if said else f"exit status {status}")
             session.note(f"{reducer.name} stopped early: {reason.strip()[:200]}")
     return desk.reached
@@ -132,7 +132,7 @@ class _Desk:
 
     def _take(self, line: socket.socket, pool: ThreadPoolExecutor) -> None:
         try:
-            text = Path(os.fsdecode(line.recv(1 << 16))).read_text(errors="surrogateescape")
+            text = Path(os.fsdecode(line.recv(1 << 16))).read_text("utf-8", errors="surrogateescape")
         except OSError:  # The reducer has lost interest, and deleted the file.
             line.close()
             return

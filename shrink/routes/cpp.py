@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 
 from shrink.case import Case
+from shrink.edits import Edit, Span
 from shrink.errors import InputError
 from shrink.interesting.programs import SameVerdicts, sanitizer
 from shrink.interesting.signature import SameFailure
@@ -23,6 +26,7 @@ from shrink.runners.job import Job
 from shrink.session import Session
 
 _CVISE_PATIENCE = 600
+_SIZE = re.compile(r"(?<![\w.%-])(?:[5-9]|[1-9]\d{1,6})(?![\w.])")
 
 
 def prepare(case: Case, options: Options) -> Case:
@@ -104,4 +108,11 @@ def _run_cvise(session: Session, checked: bool) -> None:
     drive(session, Reducer("C-Vise", line, file, _CVISE_PATIENCE, without_comments(before), candidate))
 
 
-ROUTE = Route(prepare, reduce)
+def neighbours(case: Case) -> Iterator[Case]:
+    """Each size rounded up to a multiple of 4 or, if it is one, doubled. The host's sizes are at the end."""
+    sizes = [(int(it[0]), Span(*it.span())) for it in _SIZE.finditer(case.text)]
+    for size, span in sorted(reversed(sizes), key=lambda it: it[0] % 4 == 0):
+        yield Edit.replace("resize", span, str(size + (-size % 4 or size))).apply(case)
+
+
+ROUTE = Route(prepare, reduce, neighbours=neighbours)

@@ -10,6 +10,7 @@ from shrink.case import Case
 from shrink.passes.cpp import CHECKED, CRASHING, cleaned_up
 from shrink.passes.cpp.syntax import MAX_NESTING, Malformed
 from shrink.passes.cpp.view import CppView
+from shrink.routes.cpp import neighbours
 
 CUDA = (EXAMPLES / "cuda-smem-tail/input.cu").read_text()
 
@@ -178,3 +179,7 @@ def test_damaged_text_is_edited_or_refused_with_its_line(seed):
 def test_deep_nesting_is_refused(text):
     with pytest.raises(Malformed, match=f"line 1: .* nest more than {MAX_NESTING} deep"):
         view_of(text)
+
+
+def test_the_first_neighbour_of_the_cuda_example_has_a_size_divisible_by_4():
+    assert next(neighbours(Case("a.cu", CUDA, ""))).text == CUDA.replace("{5, 331}", "{5, 332}")
