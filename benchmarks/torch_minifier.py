@@ -1,4 +1,7 @@
-"""PyTorch's minifier as a peer, run as a careful user would. `python benchmarks/torch_minifier.py CASE [SECONDS]`"""
+"""PyTorch's minifier as a peer, run as a careful user would.
+
+python benchmarks/torch_minifier.py CASE [SECONDS [FOLDER]]
+"""
 
 from __future__ import annotations
 
@@ -69,5 +72,6 @@ def _run(arguments: list[str], work: Path, deadline: float, **variables: str) ->
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         started = time.monotonic()
-        found = minify(Path(sys.argv[1]).resolve(), Path(folder), float(sys.argv[2]) if sys.argv[2:] else 600)
+        work = Path(sys.argv[3] if sys.argv[3:] else folder)
+        found = minify(Path(sys.argv[1]).resolve(), work, float(sys.argv[2]) if sys.argv[2:] else 600)
         print(f"{code_tokens(found)} tokens" if found else "no result", f"after {time.monotonic() - started:.0f} s")

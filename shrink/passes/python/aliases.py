@@ -9,7 +9,7 @@ from shrink.edits import Replacement
 from shrink.passes.python.folding import is_literal
 from shrink.passes.python.names import Binding
 from shrink.passes.python.program import Program
-from shrink.passes.python.source import Function, dotted
+from shrink.passes.python.source import Function, callee, dotted
 
 
 def aliases(program: Program) -> Iterator[tuple[Binding, ast.expr]]:
@@ -26,7 +26,8 @@ def inlined(program: Program, binding: Binding, value: ast.expr) -> list[Replace
         return []
     if not all(_means_the_same(program, value, use) for use in binding.uses):
         return []
-    return [program.delete(program.statement(value)), *(program.put(use, program.code(value)) for use in binding.uses)]
+    text = program.code(value.args[0] if isinstance(value, ast.Call) and callee(value) == "constexpr" else value)
+    return [program.delete(program.statement(value)), *(program.put(use, text) for use in binding.uses)]
 
 
 def _means_the_same(program: Program, value: ast.expr, use: ast.Name) -> bool:

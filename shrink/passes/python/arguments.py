@@ -103,6 +103,21 @@ def drop_dimensions(view: PythonView) -> Iterator[Edit]:
             yield view.edit(f"{shape} without axis {axis}", *(view.drop_item(sizes[axis]) for sizes in uses))
 
 
+def drop_block_axes(view: PythonView) -> Iterator[Edit]:
+    """The first axis of a kernel's block pointers and descriptors, and of the offsets that they are used with."""
+    lists = [
+        it
+        for call in view.all(ast.Call)
+        if view.in_kernel(call)
+        and callee(call) in ("make_block_ptr", "make_tensor_descriptor", "advance", "load", "store")
+        for it in call.args
+        if isinstance(it, ast.List | ast.Tuple) and len(it.elts) > 1
+    ]
+    if lists:
+        shorter = (view.put(it, f"[{', '.join(map(view.code, it.elts[1:]))}]") for it in lists)
+        yield view.edit(f"{len(lists)} lists of {len(lists[0].elts)}", *shorter)
+
+
 def _without(view: PythonView, items: ast.Tuple, index: int) -> Replacement:
     return view.put(items, ", ".join(view.code(it) for position, it in enumerate(items.elts) if position != index))
 
@@ -135,4 +150,5 @@ def _has_fixed_length(view: PythonView, node: ast.expr) -> bool:
     is_attribute = isinstance(parent, ast.List) and "tt." in view.code(node)
     is_shape = callee(parent) in ("randn", "rand", "zeros", "ones", "empty") and not view.in_kernel(node)
     in_index = isinstance(parent, ast.Subscript) and view.in_kernel(node)
-    return unpacked or is_attribute or is_shape or in_index or isinstance(parent, Function)
+    describes_block = callee(parent) in ("make_block_ptr", "make_tensor_descriptor")
+    return describes_block or unpacked or is_attribute or is_shape or in_index or isinstance(parent, Function)

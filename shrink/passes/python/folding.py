@@ -23,6 +23,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.LShift: lambda a, b: a << b if b < 64 else UNKNOWN, ast.Pow: lambda a, b: a**b if abs(b) < 64 else UNKNOWN,
 }  # fmt: skip
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "constexpr": lambda value: value,
     "min": min,
     "max": max,
     "cdiv": lambda a, b: -(-a // b),
@@ -73,8 +74,9 @@ def folds(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
             else:
                 yield node, program.put(node, program.code(node.body if test else node.orelse))
         elif isinstance(node, ast.BinOp | ast.Compare | ast.Call | ast.UnaryOp):
-            negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)
-            if not negated and (value := value_of(node)) is not UNKNOWN:
+            # A kernel can read a global only as a `constexpr`.
+            is_plain = callee(node) == "constexpr" or isinstance(getattr(node, "op", None), ast.USub)
+            if not is_plain and (value := value_of(node)) is not UNKNOWN:
                 yield node, program.put(node, repr(value))
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and (item := _item(node)):
             yield node, program.put(node, program.code(item))

@@ -18,6 +18,7 @@ from shrink.passes.python.source import Function, callee
 
 COMPARISONS = re.compile(r"assert_?(all_?)?(close|equal)|assert_array\w*equal|allclose|isclose|(array_)?equal", re.I)
 RANDOM = re.compile(r"rand(n|int|perm)?(_like|_strided)?|(normal|uniform|bernoulli)_?|Linear|Conv\dd|Embedding")
+KERNEL_LOOP = "a kernel's loop: "
 _DEPENDS_ON_VALUES = ("mismatch", "gpu fault", "device assert")
 _SHORTEST_QUOTE = 6
 
@@ -93,7 +94,8 @@ def _endless_loops(program: Program) -> Iterator[str]:
         exits = [node for node in body if isinstance(node, ast.Break | ast.Return | ast.Raise)]
         if program.in_kernel(loop):
             # An endless kernel ties up the card, so what ends its loop is not edited at all.
-            yield " ".join(ast.dump(node) for node in [loop.test, *steps])
+            if any(isinstance(it.func, ast.Subscript) or callee(it) == "run" for it in program.all(ast.Call)):
+                yield KERNEL_LOOP + " ".join(ast.dump(node) for node in [loop.test, *steps])
         elif not steps and not exits and not any(isinstance(node, ast.Call) for node in ast.walk(loop.test)):
             yield f"while {ast.dump(loop.test)}"
     for call in program.all(ast.Call):

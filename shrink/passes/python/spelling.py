@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.python.source import callee, dotted
@@ -18,10 +19,25 @@ _AS_METHOD = {
 # A warm run has more modules loaded than a new process would, so it cannot be left to decide.
 _ALWAYS_LOADED = re.compile(r"torch\.(nn(\.\w+)*|[A-Za-z]\w*|testing\.\w+)|triton\.(backends\.)?compiler\.\w+")
 _MAKERS = ("randn", "rand", "zeros", "ones", "empty")
-_POSITIONS = {
-    ("load", "mask"): 1, ("load", "other"): 2, ("store", "mask"): 2, ("sum", "axis"): 1, ("max", "axis"): 1,
-    ("min", "axis"): 1, ("zeros", "dtype"): 1, ("full", "dtype"): 2, ("program_id", "axis"): 0, ("dot", "acc"): 2,
+_PARAMETERS = {
+    "load": "pointer mask other", "store": "pointer value mask", "zeros": "shape dtype", "full": "shape value dtype",
+    "program_id": "axis", "num_programs": "axis", "dot": "input other acc", "ASTSource": "fn signature constexprs",
+    "make_block_ptr": "base shape strides offsets block_shape order", "compile": "src target options",
+    "make_tensor_descriptor": "base shape strides block_shape",
+    **dict.fromkeys(("sum", "max", "min", "cumsum", "argmax", "argmin"), "input axis"),
 }  # fmt: skip
+
+
+def pass_by_position(view: PythonView) -> Iterator[Edit]:
+    """Keywords of Triton's own functions, where they are in order anyway."""
+    for call in view.all(ast.Call) if view.kernels else ():
+        following = _PARAMETERS.get(callee(call), "").split()[len(call.args) :]
+        in_order = [
+            it for it, _ in takewhile(lambda it: it[0].arg == it[1], zip(call.keywords, following, strict=False))
+        ]
+        if in_order and view.names.is_import(call.func) and not dotted(call.func).startswith("torch"):
+            bare = (Replacement(view.span(it).start, view.outer(it.value).start, "") for it in in_order)
+            yield view.edit(f"{view.place(call)}: {view.gist(call)} by position", *bare, equivalent=True)
 
 
 def neutral_inputs(view: PythonView) -> Iterator[Edit]:
@@ -57,11 +73,6 @@ def shorten_spelling(view: PythonView) -> Iterator[Edit]:
     for call in view.all(ast.Call):
         name, in_kernel = f"{view.place(call)}: {view.gist(call)}", view.in_kernel(call)
         if in_kernel:
-            if call.keywords and _POSITIONS.get((callee(call), call.keywords[0].arg or "")) == len(call.args):
-                keyword = call.keywords[0]
-                yield view.edit(
-                    f"{name} by position", Replacement(*view.span(keyword), view.code(keyword.value)), equivalent=True
-                )
             if dotted(call.func) == "tl.range" and not call.keywords:
                 yield view.edit(f"{name} plain", view.put(call.func, "range"), equivalent=True)
         elif dotted(call.func).startswith("torch.") and callee(call) in (

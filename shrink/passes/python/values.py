@@ -181,6 +181,8 @@ def _are_alike(view: PythonView, one: Binding, other: Binding) -> bool:
         return False
     if one.scope in view.kernels:
         first, second = view.kinds.of_binding(one), view.kinds.of_binding(other)
+        if second == kinds.Kind() and not isinstance(other.node, ast.arg):
+            return first.role not in (kinds.POINTER, kinds.OTHER)
         return first == second and first.role != kinds.OTHER
     if isinstance(one.node, ast.arg):
         return isinstance(one.scope, Function) and calls.sites(view, one.scope) is not None

@@ -73,7 +73,11 @@ class PythonView(Program):
             try:
                 edited = Program(splice(self.text, edit.replacements))
                 program = sweep.sweep(edited, self._leftovers) if swept else sweep.tidy(edited)
-                if program.text != previous and self._allows(program) and (swept or self._worth_unswept(previous)):
+                if (
+                    program.text != previous
+                    and self._allows(program, edit)
+                    and (swept or self._worth_unswept(previous))
+                ):
                     yield edit.apply(self.case).with_text(program.text)
             except (SyntaxError, RecursionError):
                 return
@@ -83,11 +87,14 @@ class PythonView(Program):
         """Dead code in a kernel is gone before the compiler's passes see it."""
         return swept is None or not self.kernels or self.case.facts.get("failure") == "exception"
 
-    def _allows(self, program: Program) -> bool:
+    def _allows(self, program: Program, edit: Edit) -> bool:
         facts = self.case.facts
         if not program.names.unbound <= self.names.unbound and not any(it.name == "*" for it in self.all(ast.alias)):
             return False
-        if self._promises - guards.promises(program, facts) or guards.hazards(program, facts) - self._hazards:
+        hazards = guards.hazards(program, facts) - self._hazards
+        if edit.equivalent:
+            hazards = {it for it in hazards if not it.startswith(guards.KERNEL_LOOP)}
+        if hazards or self._promises - guards.promises(program, facts):
             return False
         if program.kernels:
             kinds = Kinds(program)
