@@ -106,7 +106,9 @@ def has_data(tensor: Any) -> bool:
 
 
 def is_zero_tensor(value: Any) -> bool:
-    """Whether it is one of autograd's tensors of zeros that have no memory."""
+    """Whether it is, or holds, one of autograd's tensors of zeros that have no memory."""
+    if isinstance(value, (list, tuple)):
+        return any(map(is_zero_tensor, value))
     return hasattr(value, "_is_zerotensor") and bool(value._is_zerotensor())
 
 
@@ -198,9 +200,14 @@ def as_accurate(eager: Any, compiled: Any, exact: Any, tolerance: float) -> bool
 
 
 def copies(inputs: Sequence[Any]) -> list[Any]:
-    """With the strides of the originals. Those that need a gradient are no leaves, so they may be written to."""
-    clone = _find("torch._dynamo.utils", "clone_input")
-    return [(clone(it).clone() if it.requires_grad else clone(it)) if hasattr(it, "grad_fn") else it for it in inputs]
+    """With the strides of the originals, and writable where they are."""
+
+    def copy(tensor: Any) -> Any:
+        leaf = _find("torch._dynamo.utils", "clone_input")(tensor).detach().requires_grad_(tensor.requires_grad)
+        inner = leaf if tensor.is_leaf else leaf.clone()
+        return inner if inner.stride() == leaf.stride() else leaf
+
+    return [copy(it) if hasattr(it, "grad_fn") else it for it in inputs]
 
 
 def in_float64(module: Any, inputs: Sequence[Any]) -> tuple[Any, Sequence[Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from shrink.case import Case, count_tokens
-from shrink.edits import Edit, Language, Pass, Replacement, Span
+from shrink.edits import Edit, Language, Pass, Replacement, Span, combine
 from shrink.passes.graph_form import CUT, DROP, END, USE, WRITE, Graph
 from shrink.passes.graph_inputs import Value, counting, filled, input_source, random_integers, with_method
 
@@ -31,6 +31,12 @@ def drop_settings(graph: Graph) -> Iterator[Edit]:
         # Without it, random numbers differ between eager and compiled code by design.
         if not (graph.comparison and "fallback_random" in step.source and any(it.random for it in graph.steps)):
             yield _one(f"drop {step.label}", index, DROP)
+
+
+def drop_all_settings(graph: Graph) -> Iterator[Edit]:
+    """One try while the graph is large. Which of them matters is cheaper to find out later."""
+    if edits := list(drop_settings(graph)):
+        yield Edit("drop all settings", combine(edits, 0)[0].replacements)
 
 
 def keep_half(graph: Graph) -> Iterator[Edit]:
@@ -134,7 +140,7 @@ def merge_inputs(graph: Graph) -> Iterator[Edit]:
 
 
 STRUCTURE: Sequence[Pass[Graph]] = (
-    Pass(drop_settings, stage=0, share=1),
+    Pass(drop_all_settings, stage=0),
     Pass(keep_half, stage=1, share=0),
     Pass(end_early, stage=2),
     Pass(drop_outputs, stage=3, share=0.5),
@@ -142,6 +148,7 @@ STRUCTURE: Sequence[Pass[Graph]] = (
     Pass(cut_producers, stage=5, share=0),
     Pass(bypass_operations, stage=6),
     Pass(simplify_gradient, stage=6, share=0),
+    Pass(drop_settings, stage=6, share=0.5),
 )
 SPELLING: Sequence[Pass[Graph]] = (
     Pass(respell_operations, stage=0, share=1),

@@ -8,7 +8,7 @@ import os
 import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,9 @@ class _Watch:
 
         def first_backward(*arguments: Any) -> Any:
             owner.backward = staticmethod(backward)
+            if self.graph is not None and torch_private.is_zero_tensor(arguments):
+                with suppress(OSError):
+                    self.saved.write(differentiated(self.graph, "hollow"))
             with self.reducing_failures():
                 gradients = backward(*arguments)
             self.finish()

@@ -1,6 +1,7 @@
 """Runs scripts in forks of this process, so that the tests pay for Inductor's start once and not once each."""
 
 import functools
+import logging
 import os
 import sys
 import tempfile
@@ -27,7 +28,8 @@ from shrink.session import Session
 
 @functools.cache
 def warm_up():
-    import torch._inductor.config
+    import torch._dynamo.repro.after_aot
+    import torch._dynamo.repro.after_dynamo
 
     torch.set_num_threads(1)
     torch._inductor.config.compile_threads = 1
@@ -45,6 +47,7 @@ def run_in(folder, *argv, probes=(), stop_at=()):
                     os.dup2(log.fileno(), stream)
                 sys.stdout = sys.stderr = open(2, "w", buffering=1)  # noqa: SIM115
                 sys.excepthook = sys.__excepthook__
+                logging.root.handlers.clear()
                 milestones.watch(lambda name: os._exit(0) if name in stop_at else print("reached:", name))
                 preload.after_fork()
                 torch.compiler.reset()

@@ -87,7 +87,7 @@ class _Recorder:
         original = owner.backward
 
         def logged_backward(*arguments: Any) -> Any:
-            if any(map(torch_private.is_zero_tensor, arguments)):
+            if torch_private.is_zero_tensor(arguments):
                 self.log(number, "hollow gradient")
             self.log(number, "backward")
             gradients = original(*arguments)

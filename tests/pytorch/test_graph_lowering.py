@@ -1,0 +1,100 @@
+"""From scripts and PyTorch's dumps to one small graph, with real Inductor."""
+
+import re
+import shutil
+
+import pytest
+
+pytest.importorskip("torch")
+
+from pytorch.forked import lowered, run_in, session_for
+from pytorch.programs import BROKEN_RELU, FUSION, SEGFAULT, SHIFT, SHUFFLE, real_bugs, script
+
+from shrink.inside import torch_private
+from shrink.interesting.controls import EAGER
+from shrink.lowerings import graph as lowering
+
+
+@pytest.fixture
+def uncut(monkeypatch):
+    """Where the form is what is tested, the search would only cost time."""
+    monkeypatch.setattr(lowering, "_reduce", lambda *_: None)
+
+
+def dump(folder, program, after, level, name):
+    settings = {"debug_dir_root": str(folder), "repro_after": after, "repro_level": level}
+    before = "\n".join(f"torch._dynamo.config.{key} = {value!r}" for key, value in settings.items())
+    run_in(folder, script(folder, program, before=before).name)
+    return next(folder.rglob(name))
+
+
+def assert_plain_graph(session):
+    assert session.current.level == "graph"
+    assert [check.name for check in session.predicate.checks] == [EAGER.name]
+    assert "torch.compile(f" in session.current.text
+    assert not re.search(r"repro|reader|environ|/tmp|nn\.Module", session.current.text)
+
+
+@real_bugs
+def test_a_model_ends_as_the_operations_that_fail(tmp_path):
+    session = lowered(script(tmp_path, SHUFFLE))
+    assert_plain_graph(session)
+    assert not re.search("linear|tanh|softmax|no_grad", session.current.text)
+    assert session.current.tokens < 50 and session.bench.runs < 45
+
+
+@real_bugs
+def test_a_wrong_result_keeps_its_tolerances_and_gets_fresh_inputs_for_each_side(tmp_path, uncut):
+    session = lowered(script(tmp_path, SHIFT))
+    assert_plain_graph(session)
+    assert "assert_close(run(torch.compile(f)), run(f), rtol=0.01, atol=0.02)" in session.current.text
+
+
+@real_bugs
+def test_the_graph_is_found_when_the_process_dies_in_its_backward_pass(tmp_path, uncut):
+    session = lowered(script(tmp_path, SEGFAULT))
+    assert session.failure.message == "Segmentation fault"
+    assert_plain_graph(session)
+
+
+def test_a_failure_of_dynamo_stays_at_the_script_level(tmp_path):
+    program = "COMPILE(lambda x: torch._dynamo.graph_break())(torch.ones(2))"
+    session = lowered(script(tmp_path, program, options="fullgraph=True"))
+    assert session.current is session.original
+    assert session.bench.runs == 3
+
+
+def test_without_a_private_api_the_script_is_kept_and_the_report_says_why(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch_private, "_CONFIGS", ("torch._moved_elsewhere",))
+    program = "torch.compile(torch.sin, backend=lambda graph, inputs: {}[1])(torch.ones(2))"
+    session = lowered(script(tmp_path, program))
+    assert session.current is session.original
+    assert "this PyTorch has no torch._moved_elsewhere" in session.listener.note.call_args[0][0]
+
+
+@real_bugs
+@pytest.mark.parametrize(
+    ("after", "level", "name"),
+    [("aot", 1, "repro.py"), ("aot", 2, "minifier_launcher.py"), ("dynamo", 2, "minifier_launcher.py")],
+)
+def test_a_dump_loses_its_harness(after, level, name, tmp_path, uncut):
+    assert_plain_graph(lowered(dump(tmp_path, FUSION, after, level, name)))
+
+
+def test_saved_tensors_are_found_after_their_folder_has_moved(tmp_path, uncut):
+    (first := tmp_path / "first").mkdir()
+    launcher = dump(first, BROKEN_RELU.format(how="accuracy"), "aot", 4, "minifier_launcher.py")
+    moved = shutil.move(launcher.parent, tmp_path / "moved")
+    session = lowered(moved / launcher.name)
+    assert session.failure.kind == "mismatch"
+    assert_plain_graph(session)
+    # Without the saved tensors, the indices would be zeros, which need no file.
+    assert len(session.current.files) == 1 and "torch.load" in session.current.text
+
+
+def test_a_dump_that_eager_mode_rejects_too_has_no_control(tmp_path):
+    launcher = dump(tmp_path, BROKEN_RELU.format(how="compile_error"), "aot", 2, "minifier_launcher.py")
+    session = session_for(launcher)
+    assert not session.predicate.try_check(EAGER, session.current)
+    broken = session.current.with_text(session.current.text.replace("aten.cos.default", "aten.cholesky.default"))
+    assert "square" in session.predicate.try_check(EAGER, broken)
