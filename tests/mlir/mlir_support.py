@@ -1,18 +1,7 @@
-"""Real tools, and random modules that they accept."""
+"""The real mlir-opt, and random modules that it accepts."""
 
 import random
-import shutil
 import subprocess
-from pathlib import Path
-
-import pytest
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def needs(*tools):
-    missing = [tool for tool in tools if not shutil.which(tool)]
-    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)} on the PATH; .ci/run installs it")
 
 
 def opt(text, *flags, may_fail=False):

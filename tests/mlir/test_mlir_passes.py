@@ -1,7 +1,8 @@
 """Each pass on a small module. The real tool verifies what it makes."""
 
 import pytest
-from mlir.mlir_support import needs, opt
+from mlir.mlir_support import opt
+from support import needs
 
 from shrink.case import Case
 from shrink.passes.mlir import BULK, GENERIC, OUTER, POLISH

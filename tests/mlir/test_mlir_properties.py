@@ -5,7 +5,8 @@ import re
 import subprocess
 
 import pytest
-from mlir.mlir_support import EXAMPLES, RandomModule, needs, opt
+from mlir.mlir_support import RandomModule, opt
+from support import EXAMPLES, needs
 
 from shrink.case import Case
 from shrink.edits import combine

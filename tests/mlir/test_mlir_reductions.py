@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from mlir.mlir_support import EXAMPLES, code, needs, opt
+from mlir.mlir_support import code, opt
+from support import EXAMPLES, needs, needs_triton_36
 
 import shrink
 from shrink.case import count_tokens
@@ -145,8 +146,8 @@ func.func @main(%a: tensor<4xf32>, %n: i32) -> (tensor<4xf32>, i32) {
     assert len(result.controls) == 1
 
 
+@needs_triton_36
 def test_triton_ir_needs_only_a_target_and_the_failing_pass_is_named(tmp_path):
-    pytest.importorskip("triton")
     text = """\
 tt.func @kernel(%p: !tt.ptr<f8E4M3FN>, %q: !tt.ptr<i32>, %n: i32) {
   %0 = tt.get_program_id x : i32

@@ -4,7 +4,7 @@ import random
 import subprocess
 
 import pytest
-from mlir.mlir_support import EXAMPLES, needs
+from support import EXAMPLES, needs
 
 from shrink.case import Case
 from shrink.passes.cpp import CHECKED, CRASHING, cleaned_up

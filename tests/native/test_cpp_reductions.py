@@ -5,7 +5,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from mlir.mlir_support import EXAMPLES, code, needs
+from mlir.mlir_support import code
+from support import EXAMPLES, needs
 
 import shrink
 from shrink.case import count_tokens
@@ -88,7 +89,8 @@ def test_without_its_guard_a_wrong_result_slips(tmp_path, without_cvise, monkeyp
     assert output_of(text, tmp_path) == "mismatch: 0 for 12\n"
 
 
-@needs("gcc", "cvise")
+@needs("gcc")
+@needs("cvise")
 def test_cvise_goes_on_from_the_result_of_a_cuda_file_and_keeps_pins(tmp_path, monkeypatch):
     text = 'int f(int n) {\n  __asm__("" : : "i"(n)); // shrink: keep\n  return n ? 123 : 123;\n}\n'
     monkeypatch.setattr(cpp, "_CVISE_PATIENCE", 6)
@@ -132,7 +134,8 @@ int main() {
 
 
 @pytest.mark.gpu
-@needs("nvidia-smi", "nvcc", "compute-sanitizer")
+@needs("nvcc")
+@needs("compute-sanitizer")
 def test_compute_sanitizer_keeps_a_bounds_check_that_the_output_does_not_need(tmp_path, without_cvise):
     result = reduced(tmp_path, "bug.cu", GUARDED, NVCC, jobs=None, budget=25)
     assert result.controls == ("compute-sanitizer",), result.notes
@@ -140,7 +143,7 @@ def test_compute_sanitizer_keeps_a_bounds_check_that_the_output_does_not_need(tm
 
 
 @pytest.mark.gpu
-@needs("nvidia-smi", "nvcc")
+@needs("nvcc")
 def test_the_cuda_example_halves_and_sizes_divisible_by_4_still_pass(tmp_path, without_cvise):
     text = (EXAMPLES / "cuda-smem-tail/input.cu").read_text()
     result = code(reduced(tmp_path, "bug.cu", text, NVCC, jobs=None).output)

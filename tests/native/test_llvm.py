@@ -7,13 +7,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from mlir.mlir_support import code, needs
+from mlir.mlir_support import code
+from support import needs
 
 import shrink
 from shrink.case import count_tokens
 from shrink.routes import llvm
 
-pytestmark = needs("llc-19", "llvm-reduce-19", "llvm-as-19")
+pytestmark = needs("llvm-reduce-19")
 LLC = "llc-19 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx1030 {} -o /dev/null"
 # gfx1030 lacks this instruction, and instruction selection aborts.
 DOT = """\
