@@ -77,6 +77,8 @@ def after_fork() -> None:
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     if "torch" in sys.modules:
+        # This rebuilds a thread pool that the fork has lost. Autograd's threads would race to, and abort.
+        sys.modules["torch"].set_num_threads(sys.modules["torch"].get_num_threads())
         sys.modules["torch"].default_generator.manual_seed(int.from_bytes(os.urandom(7), "little"))
 
 

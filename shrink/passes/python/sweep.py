@@ -27,7 +27,10 @@ def leftovers(program: Program) -> set[str]:
     unused = [parameter for _, found in liveness.unused_parameters(program) for parameter in found]
     folded = {program.code(node).partition("\n")[0] for node, _ in simplifications(program)}
     folded |= {program.code(program.statement(value)) for _, value in aliases(program)}
-    return folded | {liveness.key(program, node) for node in [*Liveness(program).tips(), *unused]}
+    analysis = Liveness(program)
+    # Dynamo can fail on a branch that does nothing.
+    branches = [it for it in analysis.dead() if isinstance(it, ast.If) and not program.in_kernel(it)]
+    return folded | {liveness.key(program, node) for node in [*analysis.tips(), *branches, *unused]}
 
 
 def simplifications(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
