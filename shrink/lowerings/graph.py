@@ -40,7 +40,7 @@ def lower_to_graph(session: Session, install_control: Callable[[], object]) -> b
         return False
     wrong_result = session.failure.kind == "mismatch"
     probes = ("graphs", "graphs_comparison") if wrong_result else ("graphs",)
-    recording = _Recording(session.run(Job(case, probes=probes, collect=("graph-*",))).files, session)
+    recording = _Recording(session, probes)
     comparison = recording.comparison() if wrong_result else None
     if wrong_result and comparison is None:
         return False
@@ -48,21 +48,31 @@ def lower_to_graph(session: Session, install_control: Callable[[], object]) -> b
     for graph in recording.forms(comparison):
         if session.adopt(graphs.case(graph)):
             install_control()
-            _reduce(session, graphs, graph)
+            _reduce(session, graphs)
             return True
     for reason in recording.unrecorded():
         session.note(f"A graph could not be recorded: {reason}. Reducing the script instead.")
     return False
 
 
-def _reduce(session: Session, graphs: Graphs, graph: Graph) -> None:
+def _reduce(session: Session, graphs: Graphs) -> None:
     session.search(graphs.language(STRUCTURE), sweep=False)
     graph = graphs.graph(session.current)
     # The same script, now with spellings.
     graphs.case(surveyed(session, graph, respell=len(graph.of("operation")) <= _MOST_RESPELLED))
     session.search(graphs.language(SPELLING), sweep=False)
+    if graph.of("gradient") and not graph.comparison:
+        _try_backward_alone(session, graphs)
     # These leave the recorded types out of date, so they come last.
     session.search(graphs.language(SHAPES), sweep=False)
+
+
+def _try_backward_alone(session: Session, graphs: Graphs) -> None:
+    """The backward graph's own operations may fail with no autograd at all, and be fewer."""
+    graph = _Recording(session, ("graphs",)).last_lowered()
+    if graph and (side := session.branch(graphs.case(graph))):
+        _reduce(side, graphs)
+        session.offer(side.current)
 
 
 def surveyed(session: Session, graph: Graph, *, respell: bool = False) -> Graph:
@@ -91,8 +101,9 @@ def with_survey(graph: Graph, files: Mapping[str, bytes]) -> Graph:
 class _Recording:
     """What the probes wrote in one run of the script."""
 
-    def __init__(self, files: Mapping[str, bytes], session: Session) -> None:
-        self.files, self.session, self.case = files, session, session.current
+    def __init__(self, session: Session, probes: tuple[str, ...]) -> None:
+        self.session, self.case = session, session.current
+        self.files = files = session.run(Job(self.case, probes=probes, collect=("graph-*",))).files
         lines = files.get("graph-events", b"").decode(errors="replace").splitlines()
         self.events = [(number, event) for number, _, event in (line.partition(" ") for line in lines)]
         self.records: dict[str, Record] = {
@@ -134,6 +145,10 @@ class _Recording:
             yield from self._variants(number, "similar", comparison)
             if is_dump(self.case):
                 yield from self._variants(number, "exact", comparison)
+
+    def last_lowered(self) -> Graph | None:
+        lowered = [number for number, record in self.records.items() if record["level"] == "aten"]
+        return next(self._variants(lowered[-1], "similar", None), None) if lowered else None
 
     def _variants(self, number: str, fidelity: Fidelity, comparison: Comparison | None) -> Iterator[Graph]:
         record = self.records[number]

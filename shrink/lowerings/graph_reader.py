@@ -22,6 +22,8 @@ Record = Mapping[str, Any]
 _OWN_NAMESPACES = {"aten", "prims", "higher_order", "inductor", "mkldnn", "mkl", "onednn", "quantized", "rngprims"}
 # Dynamo cannot trace its own spelling of these again.
 _PUBLIC = {"cond": "torch.cond", "tag_activation_checkpoint": "torch.utils.checkpoint.checkpoint"}
+# These are the very functions that `torch.nn.functional` exports.
+_FUNCTIONAL = {"linear", "gelu", "softplus", "one_hot", "avg_pool2d", "avg_pool3d", "scaled_dot_product_attention"}
 _AUTOGRAD_FUNCTION = """\
 class {name}(torch.autograd.Function):
     @staticmethod
@@ -43,6 +45,8 @@ class _Tidy(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if isinstance(node.value, ast.Name) and node.value.id == "self":
             return ast.Name(f"self_{node.attr}", ast.Load())
+        if ast.unparse(node.value) == "torch._C._nn" and node.attr in _FUNCTIONAL:
+            return ast.Name(f"torch.nn.functional.{node.attr}", ast.Load())
         if node.attr in _PUBLIC and ast.unparse(node.value) == "torch.ops.higher_order":
             return ast.Name(_PUBLIC[node.attr], ast.Load())
         return self.generic_visit(node)

@@ -88,6 +88,17 @@ def bypass_operations(graph: Graph) -> Iterator[Edit]:
                 yield _one(f"{name} for {step.name}", index, USE + name)
 
 
+def use_any_operation(graph: Graph) -> Iterator[Edit]:
+    """Where the failure needs a kernel but not this one, a sine does, and the other operands go."""
+    for index, step in graph.indexed("operation") if len(graph.of("operation")) <= _LARGE else ():
+        operands = [graph.named[name] for name in step.uses if name in graph.named]
+        is_last = not any(step.name in it.uses for it in graph.of("operation"))
+        fitting = [it for it in operands if it.value.is_float and (is_last or it.value.type == step.value.type)]
+        if len(operands) > 1 and fitting and step.value.is_tensor and not step.writes:
+            operand = next((it for it in fitting if it.value.grad), fitting[0])
+            yield _one(f"a sine for {step.name}", index, f"{WRITE}{operand.name}.sin()")
+
+
 def simplify_gradient(graph: Graph) -> Iterator[Edit]:
     for index, step in graph.indexed("gradient"):
         yield _one("forward only", index, DROP)
@@ -108,7 +119,7 @@ def _plainer(graph: Graph, value: Value) -> Iterator[str]:
         yield random_integers(value)
         return
     if not has_ties(graph):
-        yield from (filled("ones", it) for it in (replace(value, dtype=""), value))
+        yield filled("ones", value)
     yield filled("randn" if value.low is None or value.low < 0 else "rand", value)
     yield input_source(replace(value, grad=False), "similar")
 
@@ -149,6 +160,7 @@ STRUCTURE: Sequence[Pass[Graph]] = (
     Pass(bypass_operations, stage=6),
     Pass(simplify_gradient, stage=6, share=0),
     Pass(drop_settings, stage=6, share=0.5),
+    Pass(use_any_operation, stage=7, share=0),
 )
 SPELLING: Sequence[Pass[Graph]] = (
     Pass(respell_operations, stage=0, share=1),

@@ -8,7 +8,7 @@ import pytest
 pytest.importorskip("torch")
 
 from pytorch.forked import lowered, run_in, session_for
-from pytorch.programs import BROKEN_RELU, FUSION, SEGFAULT, SHIFT, SHUFFLE, real_bugs, script
+from pytorch.programs import BROKEN_BACKWARD, BROKEN_RELU, SEGFAULT, SHIFT, SHUFFLE, real_bugs, script
 
 from shrink.inside import torch_private
 from shrink.interesting.controls import EAGER
@@ -57,6 +57,12 @@ def test_the_graph_is_found_when_the_process_dies_in_its_backward_pass(tmp_path,
     assert_plain_graph(session)
 
 
+def test_a_backward_graph_that_fails_by_itself_needs_no_autograd(tmp_path):
+    session = lowered(script(tmp_path, BROKEN_BACKWARD.format(how="compile_error")))
+    assert_plain_graph(session)
+    assert ".relu()" in session.current.text and not re.search("grad|backward", session.current.text)
+
+
 def test_a_failure_of_dynamo_stays_at_the_script_level(tmp_path):
     program = "COMPILE(lambda x: torch._dynamo.graph_break())(torch.ones(2))"
     session = lowered(script(tmp_path, program, options="fullgraph=True"))
@@ -72,13 +78,12 @@ def test_without_a_private_api_the_script_is_kept_and_the_report_says_why(tmp_pa
     assert "this PyTorch has no torch._moved_elsewhere" in session.listener.note.call_args[0][0]
 
 
-@real_bugs
 @pytest.mark.parametrize(
     ("after", "level", "name"),
     [("aot", 1, "repro.py"), ("aot", 2, "minifier_launcher.py"), ("dynamo", 2, "minifier_launcher.py")],
 )
 def test_a_dump_loses_its_harness(after, level, name, tmp_path, uncut):
-    assert_plain_graph(lowered(dump(tmp_path, FUSION, after, level, name)))
+    assert_plain_graph(lowered(dump(tmp_path, BROKEN_RELU.format(how="compile_error"), after, level, name)))
 
 
 def test_saved_tensors_are_found_after_their_folder_has_moved(tmp_path, uncut):
@@ -96,5 +101,5 @@ def test_a_dump_that_eager_mode_rejects_too_has_no_control(tmp_path):
     launcher = dump(tmp_path, BROKEN_RELU.format(how="compile_error"), "aot", 2, "minifier_launcher.py")
     session = session_for(launcher)
     assert not session.predicate.try_check(EAGER, session.current)
-    broken = session.current.with_text(session.current.text.replace("aten.cos.default", "aten.cholesky.default"))
+    broken = session.current.with_text(session.current.text.replace("aten.cos.default", "aten.linalg_inv.default"))
     assert "square" in session.predicate.try_check(EAGER, broken)

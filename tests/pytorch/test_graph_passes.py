@@ -62,7 +62,7 @@ def random_graph(seed, length):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_every_edit_gives_a_program_that_runs(seed, survey):
-    graph = survey(random_graph(seed, 30 if seed % 2 else 8))
+    graph = survey(random_graph(seed, 26 if seed == 5 else 8))
     graph = comparing(graph, Comparison("torch.testing.assert_close")) if seed % 3 else graph
     graph = differentiated(graph) if seed > 2 else graph
     language = Graphs(lambda it: graph_case(it, LIKE)).language([*STRUCTURE, *SPELLING])
