@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
-import resource
+import os
 import statistics
 import subprocess
 import sys
@@ -23,18 +23,26 @@ def reduce_case(case: Example, folder: Path, arguments: argparse.Namespace) -> d
     command = [sys.executable, "-m", "shrink", file.name, "--json", "--regex", "--signature", case.signature]
     command += ["--run", case.command, "--python", arguments.python, "--budget", str(arguments.budget)]
     command += ["--jobs", str(arguments.jobs)] if arguments.jobs else []
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    environment = {**case.environment(arguments.python), "SHRINK_LOG": "edits.log"}
     with (folder / "progress.log").open("w") as log:
-        environment = {**case.environment(arguments.python), "SHRINK_LOG": "edits.log"}
-        done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    row = {"case": case.name, "reference": case.reference_tokens, **json.loads(done.stdout or '{"error": "crashed"}')}
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log)
+    said = process.stdout.read()
+    own, total = cpu_seconds(process)
+    row = {"case": case.name, "reference": case.reference_tokens, **json.loads(said or '{"error": "crashed"}')}
     if "error" not in row:
         result = folder / row["output"]
-        row["tokens"] = code_tokens(result)
-        row["cpu_seconds"] = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        row.update(tokens=code_tokens(result), own_cpu=own, cpu=total)
         row["holds"] = case.fails(result, row["command"], arguments.python)
     return row
+
+
+def cpu_seconds(process: subprocess.Popen) -> tuple[float, float]:
+    """Its own, and with all that it started. The kernel tells them apart only until the process is reaped."""
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    seconds = [int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15]]
+    process.wait()
+    return sum(seconds[:2]), sum(seconds)
 
 
 def show(row: dict) -> None:
@@ -52,6 +60,7 @@ def show(row: dict) -> None:
         ratio,
         row["runs"],
         seconds,
+        f"{row['own_cpu'] / row['cpu']:.0%}",
         checked,
     ]
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
@@ -66,7 +75,8 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--keep", type=Path, help="where to leave the results, reports and rows")
     arguments = parser.parse_args()
-    print("| Case | Before | After | Reference | Ratio | Runs | Seconds | Fails cold |\n|---" + "|--:" * 6 + "|---|")
+    print("| Case | Before | After | Reference | Ratio | Runs | Seconds | Own CPU | Fails cold |")
+    print("|---" + "|--:" * 7 + "|---|")
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for case in find_cases(arguments.folders, arguments.only):
@@ -81,7 +91,8 @@ def main() -> None:
     if ratios:
         mean = math.exp(statistics.mean(map(math.log, ratios)))
         runs = statistics.median(row["runs"] for row in rows if "runs" in row)
-        print(f"\nGeometric mean {mean:.2f}x, worst {max(ratios):.2f}x, median {runs:.0f} runs")
+        own = sum(row.get("own_cpu", 0) for row in rows) / sum(row.get("cpu", 0) for row in rows)
+        print(f"\nGeometric mean {mean:.2f}x, worst {max(ratios):.2f}x, median {runs:.0f} runs, own CPU {own:.0%}")
     sys.exit(0 if all(row.get("holds") for row in rows) else 1)
 
 

@@ -276,17 +276,18 @@ TRAPS = {
         no_pins,
         has(r"len\(text\) % 4"),
     ),
-    "an edit makes another loop endless": Trap(
+    "an edit makes it hang somewhere else": Trap(
         """
-        import itertools, threading
-        for turn in itertools.count():
-            if turn == 2:
-                break
-        threading.Event().wait(turn * 1000)
+        import queue, time
+        jobs = queue.Queue(1)
+        jobs.put(0)
+        pauses = [0, 1000]
+        pauses.reverse()
+        jobs.put(time.sleep(pauses[1]))
         """,
         "",
         any_hang,
-        has(r"Event\(\).wait"),
+        has(r"put\(.*\n.*put\("),
         options={"hang": 0.4},
     ),
     "invalid MLIR prints the pass's error": pytest.param(

@@ -67,7 +67,7 @@ def is_literal(node: ast.AST) -> bool:
 
 def folds(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
     """Constant expressions and branches, each with what it comes to."""
-    for node in program.nodes:
+    for node in (it for it in program.nodes if program.children[it]):
         if isinstance(node, ast.If | ast.IfExp) and (test := value_of(node.test)) is not UNKNOWN:
             if isinstance(node, ast.If):
                 yield node, program.instead(node, program.block_text(node.body if test else node.orelse))

@@ -29,7 +29,7 @@ class Kinds:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._known: dict[ast.AST, Kind] = {}
-        self._calls = [call for kernel in program.kernels for call in ast.walk(kernel) if isinstance(call, ast.Call)]
+        self._calls = [call for call in program.all(ast.Call) if program.in_kernel(call)]
         self._helpers = {getattr(program.names.only(call.func), "node", None) for call in self._calls}
         self._helpers |= {getattr(program.names.only(it), "node", None) for call in self._calls for it in call.args}
         self.pointers: set[str] = set()
@@ -72,7 +72,7 @@ class Kinds:
 
     def mistakes(self) -> int:
         count = sum(self._is_wrong(call) for call in self._calls if self._is_language(call) and call.args)
-        for node in (node for kernel in self.program.kernels for node in ast.walk(kernel)):
+        for node in (node for kernel in self.program.kernels for node in self.program.walk(kernel)):
             if isinstance(node, ast.Subscript) and (axes := _axes(node)) is not None:
                 rank = self.of(node.value).rank
                 count += rank is not None and (rank < axes[0] or value_of(node.value) is not UNKNOWN)

@@ -37,7 +37,9 @@ class Liveness:
         self.live: set[ast.AST] = set()
         self._needs: dict[ast.AST, list[ast.AST]] = defaultdict(list)
         self._link()
-        roots: list[ast.AST] = [it for pinned in program.pinned for it in ast.walk(pinned) if isinstance(it, ast.stmt)]
+        roots: list[ast.AST] = [
+            it for pinned in program.pinned for it in program.walk(pinned) if isinstance(it, ast.stmt)
+        ]
         self._needs[program.tree] += roots
         for node in self._units():
             if self._is_needed(node) or (spared and key(program, node) in spared):
@@ -83,8 +85,8 @@ class Liveness:
         opening = self.program.code(statement).partition("import ")[0]
         return self.program.instead(statement, f"{opening}import {', '.join(kept)}\n" if kept else "")
 
-    def _units(self) -> Iterator[ast.AST]:
-        return (node for node in self.program.nodes if isinstance(node, ast.stmt | ast.alias))
+    def _units(self) -> list[ast.AST]:
+        return [*self.program.statements, *self.program.all(ast.alias)]
 
     def _link(self) -> None:
         program = self.program
@@ -150,7 +152,7 @@ class Liveness:
                 return not member and (isinstance(node.value, ast.Call) or program.has_effects(node.value))
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                parts = [part for target in targets for part in ast.walk(target)]
+                parts = [part for target in targets for part in program.walk(target)]
                 stores = not member and any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts)
                 shared = any(isinstance(part, ast.Name) and part.id in program.names.shared for part in parts)
                 in_place = isinstance(node, ast.AugAssign) and not program.in_kernel(node)
@@ -161,9 +163,9 @@ class Liveness:
 
 def unused_parameters(program: Program) -> Iterator[tuple[Function | ast.Lambda, list[ast.arg]]]:
     functions: list[Function | ast.Lambda] = [*program.functions, *program.all(ast.Lambda)]
+    # A grid that reads `meta["BLOCK"]` needs the parameter too.
+    looked_up = {getattr(it.slice, "value", None) for it in program.all(ast.Subscript)} if program.kernels else ()
     for function in functions:
-        # A grid that reads `meta["BLOCK"]` needs the parameter too.
-        looked_up = {getattr(it.slice, "value", None) for it in program.all(ast.Subscript)} if program.kernels else ()
         unused = [
             parameter
             for parameter in parameters(program, function)

@@ -7,7 +7,7 @@ import builtins
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from shrink.passes.python.source import Function, Source, children
+from shrink.passes.python.source import Function, Source
 
 _GIVEN = {*dir(builtins), "__file__", "__class__", "__builtins__"}
 _Reaching = dict[str, frozenset["Binding"]]
@@ -74,7 +74,7 @@ class Names:
         scope = _Scope(node, outer)
         env: _Reaching = {}
         if isinstance(node, Function | ast.Lambda):
-            for parameter in children(node.args):
+            for parameter in self.source.children[node.args]:
                 if isinstance(parameter, ast.arg):
                     self._bind(parameter.arg, parameter, scope, env)
         body = getattr(node, "body")  # noqa: B009
@@ -142,7 +142,7 @@ class Names:
                 env[name] |= earlier
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Lambda():
                 body = node.body if isinstance(node.body, list) else [node.body]
-                self._visit_all([child for child in children(node) if child not in body], scope, env)
+                self._visit_all([child for child in self.source.children[node] if child not in body], scope, env)
                 scope.inner.append(node)
                 if not isinstance(node, ast.Lambda):
                     self._bind(node.name, node, scope, env)
@@ -164,18 +164,20 @@ class Names:
                 own = _Scope(scope.node, scope.outer, inner=scope.inner, unresolved=scope.unresolved)
                 for generator in node.generators:
                     self._visit_all([generator.iter, generator.target, *generator.ifs], own, inner)
-                self._visit_all([it for it in children(node) if not isinstance(it, ast.comprehension)], own, inner)
+                self._visit_all(
+                    [it for it in self.source.children[node] if not isinstance(it, ast.comprehension)], own, inner
+                )
             case ast.Global() | ast.Nonlocal():
                 scope.borrowed.update(node.names)
             case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar():
                 if node.name:
                     self._bind(node.name, node, scope, env)
-                self._maybe(children(node), scope, env)
+                self._maybe(self.source.children[node], scope, env)
             case _ if isinstance(node, ast.match_case) or hasattr(node, "handlers"):
-                for child in children(node):
+                for child in self.source.children[node]:
                     self._maybe([child], scope, env)
             case _:
-                self._visit_all(children(node), scope, env)
+                self._visit_all(self.source.children[node], scope, env)
 
 
 def _merge(env: _Reaching, other: _Reaching) -> None:

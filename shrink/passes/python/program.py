@@ -11,6 +11,7 @@ from shrink.passes.python.names import Names
 from shrink.passes.python.source import Function, Source, callee, dotted
 
 _PIN = re.compile(r"#\s*shrink: keep\b")
+_ACTING = (ast.Yield, ast.YieldFrom, ast.Await, ast.NamedExpr)
 _KERNEL_EFFECTS = re.compile(r"store|atomic|assert|print|barrier|scatter|asm")
 _HOST_EFFECTS = re.compile(r".*[^_]_$|backward|grad|synchronize|run|warmup|compile|cpu|item|print|assert\w*|pop|load")
 
@@ -30,7 +31,11 @@ class Program(Source):
         return [function for function in self.functions if any(map(_is_jit, function.decorator_list))]
 
     def in_kernel(self, node: ast.AST) -> bool:
-        return bool(self.kernels) and self.function(node) in self.kernels
+        return node in self._in_kernels
+
+    @cached_property
+    def _in_kernels(self) -> set[ast.AST]:
+        return {node for kernel in self.kernels for statement in kernel.body for node in self.walk(statement)}
 
     @cached_property
     def attributes(self) -> dict[str, list[ast.Attribute]]:
@@ -61,8 +66,8 @@ class Program(Source):
 
     def has_effects(self, node: ast.AST) -> bool:
         """Whether evaluating an expression may matter even when its value is not used. A guess: runs decide."""
-        parts = list(ast.walk(node))
-        if any(isinstance(part, ast.Yield | ast.YieldFrom | ast.Await | ast.NamedExpr) for part in parts):
+        parts = self.walk(node)
+        if any(type(part) in _ACTING for part in parts):
             return True
         acts = self._acts_in_kernel if self.in_kernel(node) else self._acts_on_host
         return any(acts(part) for part in parts if isinstance(part, ast.Call))

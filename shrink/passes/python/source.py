@@ -39,16 +39,30 @@ class Source:
         self.parents: dict[ast.AST, ast.AST] = {}
         self.nodes: list[ast.AST] = []
         """Parents before their children, and statements in the order of the text."""
+        self.children: dict[ast.AST, list[ast.AST]] = {}
+        self._index: dict[ast.AST, int] = {}
+        self._of_kind: dict[type, list[Any]] = {}
         stack: list[ast.AST] = [self.tree]
         while stack:
             node = stack.pop()
+            self._index[node] = len(self.nodes)
             self.nodes.append(node)
-            for child in reversed(children(node)):
+            self.children[node] = [] if type(node) in (ast.Name, ast.Constant) else _children(node)
+            for child in reversed(self.children[node]):
                 self.parents[child] = node
                 stack.append(child)
 
     def all(self, kind: type[Node]) -> list[Node]:
-        return [node for node in self.nodes if isinstance(node, kind)]
+        if kind not in self._of_kind:
+            self._of_kind[kind] = [node for node in self.nodes if isinstance(node, kind)]
+        return self._of_kind[kind]
+
+    def walk(self, node: ast.AST) -> list[ast.AST]:
+        """The node and all inside it. Many times faster than `ast.walk`."""
+        last = node
+        while self.children[last]:
+            last = self.children[last][-1]
+        return self.nodes[self._index[node] : self._index[last] + 1]
 
     @cached_property
     def statements(self) -> list[ast.stmt]:
@@ -164,17 +178,18 @@ class Source:
 
 
 _COMMA = re.compile(r"[ \t]*,[ \t]*")
-_LEAVES = (ast.expr_context, ast.operator, ast.cmpop, ast.unaryop, ast.boolop)
+# Operators and contexts are shared between nodes, so they have no one parent.
+_NOT_CHILDREN = {"ctx", "op", "ops"}
 
 
-def children(node: ast.AST) -> list[ast.AST]:
+def _children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
     for name in node._fields:
-        value = getattr(node, name, None)
-        if isinstance(value, list):
-            found += [it for it in value if isinstance(it, ast.AST) and not isinstance(it, _LEAVES)]
-        elif isinstance(value, ast.AST) and not isinstance(value, _LEAVES):
-            found.append(value)
+        if name not in _NOT_CHILDREN and (value := getattr(node, name, None)):
+            if type(value) is list:
+                found += [it for it in value if isinstance(it, ast.AST)]
+            elif isinstance(value, ast.AST):
+                found.append(value)
     return found
 
 

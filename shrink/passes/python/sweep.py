@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from shrink.edits import Edit, Replacement, combine, splice
 from shrink.passes.python import calls, liveness
 from shrink.passes.python.aliases import aliases, inlined
-from shrink.passes.python.folding import folds, value_of
+from shrink.passes.python.folding import folds
 from shrink.passes.python.kinds import Kinds
 from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.program import Program
@@ -19,6 +19,7 @@ _MOST_ROUNDS = 16
 # As a left operand, and as a right one.
 _NEUTRAL = ({(ast.Add, 0), (ast.Mult, 1)}, {(ast.Add, 0), (ast.Mult, 1), (ast.Sub, 0), (ast.FloorDiv, 1)})
 _ABSORBING = ({(ast.Mult, 0), (ast.FloorDiv, 0), (ast.Mod, 0)}, {(ast.Mult, 0), (ast.Mod, 1)})
+_ANY_LAST_COMMA = re.compile(r",\s*([)\]}:]|$)", re.M)
 _LAST_COMMA = re.compile(r",\s*(?=[)\]}:]|$)|, (?=\n)")
 
 
@@ -36,19 +37,19 @@ def leftovers(program: Program) -> set[str]:
 def simplifications(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
     """Constant expressions and branches and, in kernels, arithmetic that changes nothing."""
     yield from folds(program)
-    kinds = Kinds(program)
-    for node in program.all(ast.BinOp) if program.kernels else ():
+    for node in filter(program.in_kernel, program.all(ast.BinOp)):
         for side, (one, other) in enumerate([(node.left, node.right), (node.right, node.left)]):
-            if type(number := value_of(one)) is not int or not program.in_kernel(node):
+            if type(number := getattr(one, "value", None)) is not int:
                 continue
             if (type(node.op), number) in _NEUTRAL[side]:
                 yield node, program.put(node, program.code(other))
-            elif (type(node.op), number) in _ABSORBING[side] and kinds.of(other).rank == 0:
+            elif (type(node.op), number) in _ABSORBING[side] and Kinds(program).of(other).rank == 0:
                 yield node, program.put(node, "0")
 
 
 def sweep(program: Program, spared: Collection[str]) -> Program:
     for _ in range(_MOST_ROUNDS):
+        program = tidy(program)
         pinned = [program.lines_of(statement) for statement in program.pinned]
         for step in (_dead_code, _constants, _aliases, _dead_parameters):
             found = [it for it in step(program, spared) if not any(a < it.end and it.start < b for a, b in pinned)]
@@ -56,7 +57,7 @@ def sweep(program: Program, spared: Collection[str]) -> Program:
                 program = Program(splice(program.text, found))
                 break
         else:
-            break
+            return program
     return tidy(program)
 
 
@@ -106,7 +107,7 @@ def _needless_passes(source: Source) -> Iterator[Replacement]:
 
 
 def _last_commas(source: Source) -> Iterator[Replacement]:
-    for node in source.nodes:
+    for node in source.nodes if _ANY_LAST_COMMA.search(source.text) else ():
         items: list[ast.AST]
         match node:
             case ast.Call():
