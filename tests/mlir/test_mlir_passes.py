@@ -91,6 +91,11 @@ def test_big_constants_become_splats():
     assert results(BULK, "splat big constants", text) == ["%0 = arith.constant dense<7> : tensor<100xi8>\n"]
 
 
+def test_a_global_that_has_its_type_first_becomes_a_splat_too():
+    start = "memref.global constant @w : memref<100xf32> = "
+    assert results(BULK, "splat big constants", f'{start}dense<"0x{"AB" * 400}">\n') == [f"{start}dense<2.0>\n"]
+
+
 def test_locations_go_but_strings_that_look_like_them_stay():
     text = '#l = loc("a":1:1)\n%0 = arith.constant {s = " loc(x)"} 1 : i8 loc(#l)\n'
     assert results(BULK, "drop locations", text) == ['%0 = arith.constant {s = " loc(x)"} 1 : i8\n']

@@ -14,6 +14,7 @@ _LOCATION = re.compile(rf"{STRING}|//[^\n]*| loc\(")
 _LOCATION_ALIAS = re.compile(r"#[\w$]+\s*=\s*")
 _CONSTANT = re.compile(r'dense<(?=[\["])|dense_resource<|sparse<(?=\[)')
 _TYPE = re.compile(r"\s*:\s*(\w+<[^<>\n]*(?:<[^<>\n]*>[^<>\n]*)?>)")
+_TYPE_BEFORE = re.compile(r": (memref<[^<>\n]*>) = \Z")
 _FIRST_ELEMENT = re.compile(r"[\[\s]*(\([^()]*\)|[-+.\w]+)")
 _BLOB = re.compile(rf'([\w$.-]+|{STRING})\s*:\s*"0x')
 _SYMBOL = re.compile(r"@[\w$.-]+")
@@ -119,11 +120,11 @@ def _splats(text: str, smallest: int, resources: bool) -> Iterator[Edit]:
         if close < 0:
             return
         end = close + 1
-        kind = _TYPE.match(text, end)
+        kind = _TYPE.match(text, end) or _TYPE_BEFORE.search(text, max(match.start() - 200, 0), match.start())
         if (end - match.start() < smallest) or (match[0].startswith("dense_resource") and not resources):
             continue
         first = _FIRST_ELEMENT.match(text, match.end()) if match[0] == "dense<" else None
-        splat = f"dense<{first[1]}>" if first else literal(kind[1]) if kind else None
+        splat = f"dense<{first[1]}>" if first else literal(kind[1].replace("memref", "tensor")) if kind else None
         if splat:
             name = f"splat {text[match.start() : min(end, match.start() + 60)]}"
             yield Edit.replace(name, Span(match.start(), end), splat)
