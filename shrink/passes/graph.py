@@ -150,6 +150,7 @@ def merge_inputs(graph: Graph) -> Iterator[Edit]:
             yield _one(f"{first[step.value.type]} for {step.name}", index, USE + first[step.value.type])
 
 
+# These write no new source, so they also serve for a live graph.
 STRUCTURE: Sequence[Pass[Graph]] = (
     Pass(drop_all_settings, stage=0),
     Pass(keep_half, stage=1, share=0),
@@ -160,12 +161,12 @@ STRUCTURE: Sequence[Pass[Graph]] = (
     Pass(bypass_operations, stage=6),
     Pass(simplify_gradient, stage=6, share=0),
     Pass(drop_settings, stage=6, share=0.5),
-    Pass(use_any_operation, stage=7, share=0),
 )
 SPELLING: Sequence[Pass[Graph]] = (
     Pass(respell_operations, stage=0, share=1),
     Pass(simplify_inputs, stage=1, share=1),
     Pass(merge_inputs, stage=2, share=1),
+    Pass(use_any_operation, stage=3, share=0),
 )
 
 
