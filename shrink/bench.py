@@ -114,10 +114,17 @@ class Bench:
         self.on_run()
         return outcome
 
-    def run_all(self, jobs: Sequence[Job]) -> list[Outcome]:
+    def rerun(self, job: Job) -> Outcome:
+        """For a case that has failed before. A run can get stuck after a GPU fault, and is then worth another try."""
+        if job.cold or self.options.hang is not None:
+            return self.run(job)
+        outcome = self.run(replace(job, timeout=self.timeout(patient=False)))
+        return self.run(job) if outcome.timed_out else outcome
+
+    def run_all(self, jobs: Sequence[Job], *, again: bool = False) -> list[Outcome]:
         with ThreadPoolExecutor(self.runner.slots) as pool:
             try:
-                return list(pool.map(self.run, jobs))
+                return list(pool.map(self.rerun if again else self.run, jobs))
             except BaseException:
                 self.stop()
                 raise

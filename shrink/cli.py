@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -143,5 +144,8 @@ def _fail(message: str, status: int, observed: str | None = None, log: str = "")
     tail = "\n".join(f"  | {line[:300]}" for line in log.strip().splitlines()[-_LOG_LINES:])
     click.echo(printable(f"{tail}\nshrink: {message}" if tail else f"shrink: {message}"), err=True)
     if "--json" in sys.argv:
-        click.echo(json.dumps({"error": message, "exit_status": status, "observed": observed, "log": log[-20_000:]}))
+        said = {"error": message, "exit_status": status, "observed": observed, "log": log[-20_000:]}
+        # Ctrl-C has ended the reader of the pipe too.
+        with suppress(BrokenPipeError):
+            click.echo(json.dumps(said))
     sys.exit(status)

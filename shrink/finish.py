@@ -50,7 +50,7 @@ def measure_rate(session: Session) -> tuple[bool, Tally]:
         least = 3 * repeats.runs_to_see_one()
     count = least
     while True:
-        for outcome in session.bench.run_all([Job(case, fresh=True)] * count):
+        for outcome in session.bench.run_all([Job(case, fresh=True)] * count, again=True):
             tally = tally.plus(session.predicate.signature.objection(case, outcome) is None)
         if (holds := repeats.decide(tally)) is not None:
             return holds, tally
@@ -66,6 +66,7 @@ def what_matters(session: Session, route: Route, result: Case) -> list[str]:
     swept = sorted(session.findings.passing, key=lambda it: -it.tokens)
     # Candidates of the sweep are known to pass, so they get the places that the probe leaves.
     found: dict[str, str] = {}
+    limit = session.bench.timeout(patient=False)
     for cases, runs, places in ((probes, max(affordable, 2), _MOST_DIFFS - 1), (swept, _MOST_DIFFS, _MOST_DIFFS)):
         changes = [(case, change) for case in cases if (change := _one_line_change(result, case))]
         while changes and runs > 0 and len(found) < places:
@@ -75,7 +76,7 @@ def what_matters(session: Session, route: Route, result: Case) -> list[str]:
                 if subject not in found:
                     batch.setdefault(subject, (case, diff))
             runs -= len(batch)
-            outcomes = session.bench.run_all([Job(case) for case, _ in batch.values()])
+            outcomes = session.bench.run_all([Job(case, limit) for case, _ in batch.values()])
             passed = (item for item, outcome in zip(batch.items(), outcomes, strict=True) if outcome.passed)
             found.update((subject, diff) for subject, (_, diff) in itertools.islice(passed, places - len(found)))
     return list(found.values())

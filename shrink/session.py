@@ -163,7 +163,7 @@ class Session:
 
     def confirm(self) -> bool:
         """Runs the current case again in a process of its own, and steps back if the failure is gone."""
-        holds, _ = self.predicate.retest(Job(self.current, fresh=True))
+        holds = self.predicate.retest(Job(self.current, fresh=True), self.bench.rerun)
         self._confirmed_at = self.bench.seconds
         if not holds:
             if self._unconfirmed:
@@ -182,7 +182,7 @@ class Session:
         stride = 1
         while bad - good > 1:
             index = max(bad - stride, (good + bad) // 2)
-            if self.predicate.retest(Job(self.history[index], cold=cold, fresh=True))[0]:
+            if self.predicate.retest(Job(self.history[index], cold=cold, fresh=True), self.bench.rerun):
                 good = index
             else:
                 bad, stride = index, stride * 2

@@ -92,15 +92,14 @@ class Predicate:
             self.memory.note_check(key, describe(job.case, self.run(job, cancel)) or "")
         return self.memory.checks[key]
 
-    def retest(self, job: Job) -> tuple[bool, Outcome]:
+    def retest(self, job: Job, run: Callable[[Job], Outcome]) -> bool:
         """Decides again from new runs alone, and overrules what was remembered if the failure is gone."""
         tally = Tally()
         while (holds := self.repeats.decide(tally)) is None:
-            outcome = self.run(job, None)
-            tally = tally.plus(self.signature.objection(job.case, outcome) is None)
+            tally = tally.plus(self.signature.objection(job.case, run(job)) is None)
         if not holds:
             self.forget(job.case)
-        return holds, outcome
+        return holds
 
     def forget(self, case: Case) -> None:
         self.memory.note_test(case, Tally(0, 1 << 20), "the failure did not come back")

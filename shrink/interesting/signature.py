@@ -61,6 +61,8 @@ class SameFailure:
     echoes: bool = False
     """Whether the input itself prints the text that the user looks for."""
     differences: tuple[tuple[str, float], ...] = ()
+    comes_first: bool = False
+    """Whether it was the first diagnostic. After another, it may be only a consequence."""
     bounds: tuple[float, float] | None = None
     """How far a candidate's greatest difference may be from the input's, as factors."""
 
@@ -83,7 +85,15 @@ class SameFailure:
             # The user has named the frames that matter.
             failure = replace(failure, family="")
         cause = found[0] if found[0].kind != failure.kind else None
-        return SameFailure(failure, tuple(patterns), anchored, cause, echoes, _differences(failure))
+        return SameFailure(
+            failure,
+            tuple(patterns),
+            anchored,
+            cause,
+            echoes,
+            _differences(failure),
+            failure is _first_diagnostic(found),
+        )
 
     def objection(self, case: Case, outcome: Outcome) -> str | None:
         if outcome.passed:
@@ -91,7 +101,8 @@ class SameFailure:
         text, found = observe(case, outcome, echoes=self.echoes)
         same = next((it for it in found if self._is_same(it)), None)
         caused = self.cause is None or any(it.key == self.cause.key for it in found)
-        if not (same and caused and all(_shows(pattern, text, found) for pattern in self.patterns)):
+        in_order = not self.comes_first or same is _first_diagnostic(found)
+        if not (same and caused and in_order and all(_shows(pattern, text, found) for pattern in self.patterns)):
             return f"it fails differently: {found[0].message}"
         original, candidate = dict(self.differences), dict(_differences(same))
         if self.bounds and 0 < original.get("absolute", 0) < math.inf:
@@ -107,6 +118,10 @@ class SameFailure:
         if related and not self.anchored and other.kind in ("exception", "diagnostic"):
             return normalise(other.message) == normalise(self.failure.message)
         return related and all(pattern.search(other.detail) for pattern in self.anchored)
+
+
+def _first_diagnostic(found: list[Failure]) -> Failure | None:
+    return next((it for it in found if it.kind == "diagnostic"), None)
 
 
 def _shows(pattern: re.Pattern[str], text: str, found: list[Failure]) -> bool:

@@ -94,6 +94,12 @@ def test_quoted_source_is_no_evidence():
     assert learn(text, "misaligned address") is None
 
 
+def test_a_diagnostic_that_follows_a_new_one_is_not_the_same():
+    signature = learn(log("cxx_error"), "was not declared")
+    assert not agrees(signature, "e.cpp:1:3: error: expected unqualified-id\n" + log("cxx_error"))
+    assert agrees(signature, log("cxx_error") + "e.cpp:2:3: error: expected unqualified-id\n")
+
+
 def test_all_signatures_must_match():
     assert learn(log("triton_assertion"), "hasOneUse", "PassManager::run failed")
     assert learn(log("triton_assertion"), "hasOneUse", "misaligned") is None

@@ -45,6 +45,7 @@ def kernel(parameters, *lines, host="k[1,](torch.ones(4))"):
         ("bypass_operations", "print(id(1) * id(2))\n", "print(id(2))\n"),
         ("bypass_operations", "print(int('x'))\n", "int('x')\n"),
         ("drop_arguments", "print(1, end='')\n", "print(1)\n"),
+        ("drop_arguments", "print(id(1).cuda(), id(2, device='cuda'))\n", "print(id(1), id(2))\n"),
         ("drop_items", "print([1, 2, 3], {4: 5})\n", "print([1, 3], {4: 5})\n"),
         ("simplify_statements", "@id\ndef f():\n    print(1)\nf()\n", "def f():\n    print(1)\nf()\n"),
         ("split_assignments", "a, b = id(1), id(2)\nprint(a, b)\n", "a = id(1)\nb = id(2)\nprint(a, b)\n"),

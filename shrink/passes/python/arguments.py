@@ -23,16 +23,21 @@ _LONGEST_LIST = 64
 def drop_arguments(view: PythonView) -> Iterator[Edit]:
     """Keywords and last arguments of calls to libraries, and arguments that have a default."""
     needed = _required_arguments(view)
-    shared: dict[str, list[ast.keyword]] = {}
+    shared: dict[str, list[Replacement]] = {}
     for keyword in view.all(ast.keyword):
         if keyword.arg in ("device", "dtype") and not view.in_kernel(keyword) and keyword.value not in needed:
-            shared.setdefault(view.code(keyword), []).append(keyword)
-    for text, keywords in shared.items():
+            shared.setdefault("device" if keyword.arg == "device" else view.code(keyword), []).append(
+                view.drop_item(keyword)
+            )
+            needed.update([keyword.value] if keyword.arg == "device" else [])
+    for move in view.attributes.get("cuda", ()):
+        if callee(view.parents[move]) == "cuda":
+            ending = Replacement(view.outer(move.value).end, view.span(view.parents[move]).end, "")
+            shared.setdefault("device", []).append(ending)
+    for what, drops in shared.items():
         # Tensors must agree on these, and a kernel needs its own on the GPU.
-        if len(keywords) > 1 and not (view.kernels and text.startswith("device")):
-            yield view.edit(f"all without {text}", *map(view.drop_item, keywords))
-        if text.startswith("device") and (view.kernels or len(keywords) > 1):
-            needed.update(it.value for it in keywords)
+        if not view.kernels if what == "device" else len(drops) > 1:
+            yield view.edit(f"all without {what}", *drops)
     for call in view.values:
         if not isinstance(call, ast.Call):
             continue

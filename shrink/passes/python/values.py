@@ -134,7 +134,7 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             is_grid = isinstance(view.parents[node], ast.Subscript | ast.Dict | ast.For)
             found = [] if in_kernel or is_grid else node.elts[:4]
             return [it for it in found if not isinstance(it, ast.Starred)]
-        case ast.Call() if callee(node) == "cuda" and view.kernels:
+        case ast.Call() if callee(node) == "cuda":
             return []
         case ast.Call() if not _MAKERS.fullmatch(callee(node)) and not COMPARISONS.fullmatch(callee(node)):
             owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
