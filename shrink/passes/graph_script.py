@@ -76,13 +76,28 @@ def parameters(graph: Graph) -> list[str]:
 
 
 def function_source(graph: Graph, name: str) -> str:
-    body = [step.statement for step in graph.of("operation")]
+    body = _with_autocast_blocks(step.statement for step in graph.of("operation"))
     results = ", ".join(step.source for step in graph.of("output"))
     if graph.tracing != "dynamo":
         body.append(f"return [{results}]")
     elif results:
         body.append(f"return {results}")
     return _block(f"def {name}({', '.join(parameters(graph))}):", body or ["pass"])
+
+
+def _with_autocast_blocks(statements: Iterable[str]) -> list[str]:
+    """Not every version of Dynamo can trace the calls that it writes for them."""
+    blocks: list[list[str]] = [[]]
+    statements = list(statements)
+    for statement in [*statements, *["_exit_autocast("] * sum("_enter_autocast(" in it for it in statements)]:
+        if "_enter_autocast(" in statement:
+            blocks.append([f"with torch.autocast({statement.partition('_enter_autocast(')[2]}:"])
+        elif "_exit_autocast(" not in statement:
+            blocks[-1].append(statement)
+        elif len(blocks) > 1:
+            head, *lines = blocks.pop()
+            blocks[-1] += [_block(head, lines)] if lines else []
+    return blocks[0]
 
 
 def _without_numbering(graph: Graph, taken: set[str]) -> Graph:
