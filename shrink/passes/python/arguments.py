@@ -34,9 +34,10 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
         if callee(view.parents[move]) == "cuda":
             ending = Replacement(view.outer(move.value).end, view.span(view.parents[move]).end, "")
             shared.setdefault("device", []).append(ending)
+    needs_gpu = view.kernels or view.case.facts.get("failure") in ("gpu fault", "device assert")
     for what, drops in shared.items():
-        # Tensors must agree on these, and a kernel needs its own on the GPU.
-        if not view.kernels if what == "device" else len(drops) > 1:
+        # Tensors must agree on these.
+        if not needs_gpu if what == "device" else len(drops) > 1:
             yield view.edit(f"all without {what}", *drops)
     for call in view.values:
         if not isinstance(call, ast.Call):
