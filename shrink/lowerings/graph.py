@@ -29,10 +29,12 @@ _MOST_SUSPECTS = 12
 # On `--resume`, a graph that is already this small is left to the general passes.
 _REDUCED_TOKENS = 400
 _MOST_RESPELLED = 100
+# The general passes take about half of a reduced graph's tokens.
+_MOST_GROWTH = 2
 
 
 def lower_to_graph(session: Session, install_control: Callable[[], object]) -> bool:
-    """Adopts the failing graph as a script of its own, and makes the large cuts. False if no graph fails alone."""
+    """Adopts the failing graph as a script of its own, and makes the large cuts. False if the script stays."""
     case = session.current
     if "torch" not in case.text or not _COMPILES.search(case.text):
         return False
@@ -49,7 +51,8 @@ def lower_to_graph(session: Session, install_control: Callable[[], object]) -> b
         if session.adopt(graphs.case(graph)):
             install_control()
             _reduce(session, graphs)
-            return True
+            # A few lines that use `torch.func`, say, can stand for many operations that all matter.
+            return session.current.tokens <= case.tokens * _MOST_GROWTH or not session.adopt(case)
     for reason in recording.unrecorded():
         session.note(f"A graph could not be recorded: {reason}. Reducing the script instead.")
     return False

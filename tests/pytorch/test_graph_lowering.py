@@ -19,6 +19,7 @@ from shrink.lowerings import graph as lowering
 def uncut(monkeypatch):
     """Where the form is what is tested, the search would only cost time."""
     monkeypatch.setattr(lowering, "_reduce", lambda *_: None)
+    monkeypatch.setattr(lowering, "_MOST_GROWTH", 100)
 
 
 def dump(folder, program, after, level, name):
@@ -55,6 +56,13 @@ def test_a_backward_graph_that_fails_by_itself_needs_no_autograd(tmp_path, monke
     session = lowered(script(tmp_path, BROKEN_BACKWARD.format(how="compile_error")))
     assert_plain_graph(session)
     assert "relu" in session.current.text and not re.search("requires_grad|autograd|backward", session.current.text)
+
+
+def test_a_script_that_is_much_shorter_than_its_graph_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(lowering, "_reduce", lambda *_: None)
+    program = "torch.compile(torch.func.jacfwd(torch.sin), backend=backend)(torch.ones(2))"
+    session = lowered(script(tmp_path, program, before="def backend(graph, inputs):\n    return {}[1]"))
+    assert "graph" in session.findings.levels and session.current is session.original
 
 
 def test_a_failure_of_dynamo_stays_at_the_script_level(tmp_path):
