@@ -9,10 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-try:
-    import tomllib
-except ModuleNotFoundError:
-    import tomli as tomllib
+from cases import find_cases
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 
@@ -20,20 +17,20 @@ EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 @cache
 def example(name, examples=EXAMPLES, run=True):
     """Its suffix, its text, the command as a reporter would type it, and what that prints on this machine."""
-    case = tomllib.loads((examples / name / "case.toml").read_text())
-    source = examples / name / case["input"]
-    command = case["command"].replace("{}", f"repro{source.suffix}")
-    if not run:
-        return source.suffix, source.read_text(), command, ""
+    (case,) = find_cases([examples / name], [])
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, f"repro{source.suffix}").write_text(source.read_text())
+        source = case.stage(Path(folder))
+        text, command = source.read_text(), case.command.replace("{}", f"repro{source.suffix}")
+        if not run:
+            return source.suffix, text, command, ""
+        source.rename(source.with_stem("repro"))
         caches = dict.fromkeys(("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), f"{folder}/cache")
         line = command.replace("python ", f"{shlex.quote(sys.executable)} ", 1)
         environment = {**os.environ, **caches, "LLVM_DISABLE_SYMBOLIZATION": "1"}
         ended = subprocess.run(line, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
     if ended.returncode == 0:
         sys.exit(f"{name} does not fail on this machine")
-    return source.suffix, source.read_text(), command, ended.stderr
+    return source.suffix, text, command, ended.stderr
 
 
 def markdown(suffix, text, command, log):

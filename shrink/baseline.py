@@ -18,6 +18,16 @@ from shrink.runners.job import Job, Outcome
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
 _TRIES, _TRYING_SECONDS = 40, 8
 _LEAST_FIRST_TIMEOUT = 30
+_SETUP_ERRORS = {
+    r"^(sh|bash|/bin/sh): .*: (not found|command not found|Permission denied)$": "Check the tool's name in --run.",
+    r"Unknown command line argument|unrecognized (command.line )?option|does not refer to a registered pass": (
+        "Check the flags in --run."
+    ),
+    r"\AModuleNotFoundError": "Install it, or name another interpreter with --python.",
+    r"\A.*(not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|0 active drivers)": (
+        "There is no GPU here. For a crash of Triton's compiler, add --target sm_90."
+    ),
+}
 _HITS_TO_MEASURE, _RUNS_TO_MEASURE, _MEASURING_SECONDS = 40, 400, 60
 
 
@@ -76,6 +86,17 @@ def establish(case: Case, bench: Bench) -> Baseline:
     return Baseline(tuple(hits(outcomes)[:3]), tally, cold=False)
 
 
+def refuse_setup_errors(case: Case, outcome: Outcome, options: Options) -> None:
+    """These would reduce to nothing. A user who does mean one gives it as the signature."""
+    if options.signature or options.test or options.hang is not None:
+        return
+    observed = describe(case, outcome) or ""
+    for pattern, advice in _SETUP_ERRORS.items():
+        if re.search(pattern, f"{observed}\n{outcome.stderr[:300]}", re.M):
+            message = f"{case.name} does not get to run: {observed}. {advice} If that is the bug, give --signature."
+            raise NotReproduced(message, observed=observed, output=outcome.output)
+
+
 def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signature:
     """Adds to `outcomes` until one of them fails in the right way."""
     options, started = bench.options, time.monotonic()
@@ -98,6 +119,7 @@ def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -
     if options.test:
         said = ScriptAgrees(patterns(options)).objection(case, outcome)
         message = f"{case.name} is not interesting: {said}{tried}. The script must exit with 0 on the input."
+        message += f" It gets no arguments, and finds {case.name} in its working folder."
     elif outcome.timed_out and options.hang is None:
         flag = "--budget" if options.budget and not options.timeout else "--timeout"
         message = f"{case.name} did not end in {outcome.seconds:.0f} s. Raise {flag}, or use --hang if that is the bug."

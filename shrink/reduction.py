@@ -56,6 +56,10 @@ class Reduction:
         checked, tally, finished = self._search_and_check(session, journal)
         journal.publish(checked.case)
         self._save_other_crashes(session)
+        if needed := request.files_named_by(checked.case, self.options):
+            journal.note(f"The result uses {', '.join(needed)}, from beside the input. Run it in that folder.")
+        if self.options.test:
+            journal.note(f"The test script looks for {self.case.name}. To run it again, give the result that name.")
         changes = finish.what_matters(session, self.route, checked.case) if finished else []
         result = replace(
             self._result(checked.case, session.predicate.signature, tally, finished),
@@ -86,6 +90,7 @@ class Reduction:
             for form in (case, *self.route.later_forms(case)):
                 self.bench.runner.prepare(form)
             first = baseline.establish(case, self.bench)
+            baseline.refuse_setup_errors(case, first.outcomes[0], options)
             memory, reached = store.begin(question, first), None
         signature = self._signature(first)
         self.progress.say(f"{'Failure' if options.signature else 'Signature'}: {signature.failure.message}")
@@ -116,7 +121,8 @@ class Reduction:
         check = Check(f"the control {command}", lambda case: Job(replace(case, command=command)))
         if not session.require(check):
             reason = session.predicate.try_check(check, session.current)
-            raise NotReproduced(f"the input does not pass its --control: {reason}", observed=reason)
+            advice = "A control must exit with 0 on the input, as a compiler without the bug does."
+            raise NotReproduced(f"the input does not pass its --control ({reason}). {advice}", observed=reason)
 
     def _search_and_check(self, session: Session, journal: Journal) -> tuple[finish.Checked, Tally, bool]:
         for _ in range(_MOST_RESTARTS):

@@ -47,7 +47,9 @@ def with_placeholder(command: str, flag: str, file: Path) -> str:
 def output_path(options: Options) -> Path:
     file = options.file
     suffix = ".mlir" if file.suffix == ".mlirbc" else file.suffix
-    output = options.output or file.with_name(f"{file.stem}.min{suffix}")
+    # A test runner imports the file, so its name must be a module's.
+    mark = "_min" if re.search(r"\b(pytest|unittest)\b", options.run or "") else ".min"
+    output = options.output or file.with_name(f"{file.stem}{mark}{suffix}")
     if output.is_dir():
         raise InputError(f"-o {output} is a folder. Name a file.")
     if not output.parent.is_dir():
@@ -60,6 +62,15 @@ def output_path(options: Options) -> Path:
 
 def report_path(output: Path) -> Path:
     return output.with_suffix(".report.md" if output.suffix == ".md" else ".md")
+
+
+def files_named_by(case: Case, options: Options) -> list[str]:
+    """The data files and modules beside the input that a result still refers to."""
+    text, folder = case.text[:100_000], options.file.parent
+    quoted = re.findall(r"""["'](?:\./)?([\w.-]+\.\w+|[\w-]+(?=/))[^"'\n]*["']""", text)
+    modules = re.findall(r"^\s*(?:from|import) (\w+)", text, re.M)
+    names = dict.fromkeys([*quoted, *modules, *(f"{name}.py" for name in modules)])
+    return [it for it in names if it != case.name and it not in case.files and os.path.exists(folder / it)]
 
 
 def interpreter(options: Options) -> str:

@@ -132,7 +132,8 @@ def _exception(text: str, source: str) -> Iterator[Failure]:
     first = root.message.partition("\n")[0]
     message = f"{root.type}: {first}" if first else root.type
     detail = "\n".join(f"{raised.type}: {raised.message}" for raised in chain)
-    statement = "".join(source.split("\n", line)[line - 1 : line]).strip() if line and place == tracebacks.INPUT else ""
+    in_input = root.frames and root.frames[-1].file == tracebacks.INPUT
+    statement = "".join(source.split("\n", line)[line - 1 : line]).strip() if line and in_input else ""
     asserts_equal = root.type == "AssertionError" and _COMPARES.search(statement)
     if asserts_equal or root.type == "AccuracyError" or (root.type == "AssertionError" and _MISMATCH.search(first)):
         yield Failure("mismatch", message, "", detail, line=line)

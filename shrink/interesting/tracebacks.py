@@ -34,8 +34,9 @@ class Frame:
 
     @property
     def place(self) -> str:
-        """The user's own functions are inlined and deleted, so they count as one."""
-        return INPUT if self.file == INPUT else self.function
+        """The user's own functions, in the input or beside it, are inlined and deleted, so they count as one."""
+        is_own = self.file == INPUT or re.fullmatch(r"(?!torch/|triton/)(\w+/)*\w+\.py", self.file)
+        return INPUT if is_own else self.function
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ def for_jobs(scratch: Path, python: str) -> dict[str, str]:
     # A candidate must not start a reduction of its own, with shrink or with PyTorch's minifier.
     environment = {name: value for name, value in environment.items() if not name.startswith("TORCHDYNAMO_REPRO_")}
     environment["SHRINK_INSIDE"] = "1"
+    # In pytest's own style, a traceback does not tell the failure from the source around it.
+    environment["PYTEST_ADDOPTS"] = f"{environment.get('PYTEST_ADDOPTS', '')} --tb=native".strip()
     if _lacks_bytecode(python):
         environment.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "cache" / "bytecode"))
         environment.pop("PYTHONDONTWRITEBYTECODE", None)

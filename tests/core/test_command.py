@@ -92,6 +92,34 @@ def test_bad_usage_is_one_line_and_exits_with_2(repro, tmp_path, arguments, caus
     assert done.returncode == 2 and len(lines) == 1 and cause in lines[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "run", "advice"),
+    [
+        ("x = 1", "no-such-tool {}", "Check the tool's name"),
+        ("x = 1", "./no-such-tool {}", "Check the tool's name"),
+        ("x = 1", "cat --no-such-flag {}", "Check the flags"),
+        ("import no_such_module", None, "--python"),
+    ],
+)
+def test_an_error_of_the_set_up_is_not_taken_for_the_bug(tmp_path, text, run, advice):
+    with pytest.raises(shrink.NotReproduced, match=advice):
+        shrink.reduce(write(tmp_path / "repro.py", text), run=run)
+    assert [it.name for it in tmp_path.iterdir()] == ["repro.py"]
+
+
+def test_under_pytest_the_exception_stays_and_the_result_can_be_collected(tmp_path):
+    file = write(tmp_path / "test_a.py", "def test_it():\n    assert 1 / len([]) == 2\n")
+    result = shrink.reduce(file, run="PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q {}", python=sys.executable)
+    assert result.signature == "ZeroDivisionError: division by zero"
+    assert "ZeroDivisionError" in rerun(result).stdout
+
+
+def test_a_module_beside_the_input_is_inlined_though_it_raises(tmp_path):
+    write(tmp_path / "helper.py", "def get(table, key):\n    return table[key]\n")
+    result = shrink.reduce(write(tmp_path / "repro.py", "import helper\nhelper.get({}, 'k')\n"))
+    assert "helper" not in result.output.read_text()
+
+
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.mlir").open("wb") as file:
         file.truncate(3 << 30)

@@ -26,7 +26,7 @@ KEYS = {
     "mlir_diagnostic": "diagnostic: error: 'vector.mask' op expects only one operation to mask",
     "mlir_segfault": "crash: mlir::bufferization::hoistBuffersFromLoops: Segmentation fault",
     "ptxas": "ptxas: error : Arguments mismatch for instruction 'add'",
-    "python_cause": "exception: KeyError in <module>: KeyError: N",
+    "python_cause": "exception: KeyError in <input>: KeyError: N",
     "triton_assertion": "assertion: Assertion `loopResult.hasOneUse()' failed",
     "triton_diagnostic": "diagnostic: error: 'llvm.fmul' op operand #N must be floating point LLVM type",
     "ubsan": "sanitizer: runtime error: signed integer overflow: N + N cannot be represented in type 'int'",

@@ -185,7 +185,9 @@ def test_modules_and_data_beside_the_input_load(tmp_path):
     write(tmp_path / "helper.py", "import json\ndef load(name):\n    return json.load(open(name))\n")
     write(tmp_path / "data.json", '{"a": [1, 2,, 3]}')
     file = write(tmp_path / "repro.py", "import helper\nprint('start')\nhelper.load('data.json')\n")
-    assert "char 12" in rerun(shrink.reduce(file, signature="char 12")).stderr
+    result = shrink.reduce(file, signature="char 12")
+    assert "char 12" in rerun(result).stderr
+    assert any(note.startswith("The result uses data.json") for note in result.notes)
 
 
 def test_it_goes_on_cold_when_a_fork_does_not_show_the_failure(tmp_path):

@@ -135,7 +135,7 @@ int main() {
 
 @pytest.mark.gpu
 @needs("nvcc")
-@needs("compute-sanitizer")
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
 def test_compute_sanitizer_keeps_a_bounds_check_that_the_output_does_not_need(tmp_path, without_cvise):
     result = reduced(tmp_path, "bug.cu", GUARDED, NVCC, jobs=None, budget=25)
     assert result.controls == ("compute-sanitizer",), result.notes

@@ -149,7 +149,11 @@ class Liveness:
                 headers = [node.test] if isinstance(node, ast.If) else [node.iter] if isinstance(node, ast.For) else []
                 return any(map(program.has_effects, headers))
             case ast.Expr():
-                return not member and (isinstance(node.value, ast.Call) or program.has_effects(node.value))
+                # On the host, an expression that stands alone is there because it can fail.
+                may_fail = not program.in_kernel(node) and not isinstance(
+                    node.value, ast.Name | ast.Constant | ast.Tuple
+                )
+                return not member and (may_fail or isinstance(node.value, ast.Call) or program.has_effects(node.value))
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
                 parts = [part for target in targets for part in program.walk(target)]

@@ -70,7 +70,7 @@ class Source:
 
     @cached_property
     def blocks(self) -> list[list[ast.stmt]]:
-        owners = [self.tree, *self.statements, *self.all(ast.ExceptHandler)]
+        owners = [self.tree, *self.statements, *self.all(ast.ExceptHandler), *self.all(ast.match_case)]
         return [block for owner in owners for name in BLOCKS if (block := getattr(owner, name, None))]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

@@ -86,6 +86,12 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
             yield view.edit(name, view.instead(node, view.block_text(node.body)))
         elif isinstance(node, ast.Try):
             yield view.edit(name, view.instead(node, view.block_text(node.body) + view.block_text(node.orelse)))
+        elif isinstance(node, ast.Match):
+            for arm in node.cases:
+                pattern = view.code(arm.pattern)[:40]
+                yield view.edit(f"{name} {pattern}", view.instead(node, view.block_text(arm.body)))
+                start = view.text.rfind("\n", 0, view.span(arm.pattern).start) + 1
+                yield Edit.delete(f"{name} without {pattern}", Span(start, view.lines_of(arm.body[-1]).end))
         elif isinstance(node, ast.For):
             for turn, value in enumerate(_turns(view, node.iter)):
                 lines = f"{view.code(node.target)} = {value}\n{view.block_text(node.body)}"
@@ -94,7 +100,7 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
 
 
 def simplify_statements(view: PythonView) -> Iterator[Edit]:
-    """Decorators, annotations, and targets that nobody reads."""
+    """Decorators, base classes, annotations, and targets that nobody reads."""
     for node in view.statements:
         name = view.place(node)
         for decorator in getattr(node, "decorator_list", ()):
@@ -112,6 +118,9 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
                     spans.append(Span(view.text.rfind(")", 0, start) + 1, end))
                 if spans:
                     yield Edit(f"annotations {name}", tuple(Replacement(*it, "") for it in spans), equivalent=True)
+            case ast.ClassDef() if parents := [*node.bases, *node.keywords]:
+                start, end = min(map(view.span, parents)).start, max(map(view.span, parents)).end
+                yield Edit.delete(f"bases {name}", Span(view.text.rfind("(", 0, start), view.text.find(")", end) + 1))
             case ast.AnnAssign(value=ast.expr() as value) if not isinstance(view.parents[node], ast.ClassDef):
                 yield view.edit(
                     f"annotation {name}", view.instead(node, f"{view.code(node.target)} = {view.code(value)}\n")
