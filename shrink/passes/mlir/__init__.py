@@ -62,7 +62,6 @@ GENERIC: Language[GenericView] = Language(
         Pass(values.prune_operands, stage=3, share=0),
         Pass(regions.prune_mapped_operands, stage=3, share=0),
         Pass(cuts.delete_bodies, stage=3),
-        Pass(values.skip_conversions, stage=4),
         Pass(regions.sink_users, stage=4, share=0),
         Pass(values.reuse_values, stage=4, share=0.5),
         Pass(_on_text(bulk.splat_constants), stage=4, share=1),

@@ -41,17 +41,6 @@ def bypass_operations(view: GenericView) -> Iterator[Edit]:
     return (edit for edits in choices for edit in edits)
 
 
-def skip_conversions(view: GenericView) -> Iterator[Edit]:
-    """Where an op only reshapes or casts a value, let that value's producer make the new type itself."""
-    for op in _single_results(view):
-        source = view.producers.get(op.operands[0]) if len(op.operands) == 1 and not op.regions else None
-        if source and len(source.operands) == len(source.results) == 1 and not source.regions:
-            (old,), (new,) = source.result_types, op.result_types
-            if old != new and source.operand_types[0] not in (old, new):
-                direct = source.copy(results=op.results, result_types=op.result_types, pinned=False)
-                yield Edit.replace(f"skip {op.key}", op.span, write_ops([direct]))
-
-
 def reuse_values(view: GenericView) -> Iterator[Edit]:
     """Replace a result or an argument by an earlier value of its type."""
     for function in view.functions:

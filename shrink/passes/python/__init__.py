@@ -39,7 +39,6 @@ PYTHON = Language(
         Pass(arguments.drop_dimensions, stage=4, share=0),
         Pass(arguments.drop_block_axes, stage=4, share=0),
         Pass(values.repeat_operands, stage=4, share=0),
-        Pass(values.bypass_pairs, stage=4, share=0),
         Pass(inlining.inline_variables, stage=5, share=1),
         Pass(spelling.shorten_spelling, stage=5, share=1),
         Pass(spelling.share_repeats, stage=6, share=0),

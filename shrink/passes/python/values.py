@@ -33,16 +33,6 @@ def bypass_operations(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(name, view.put(node, view.code(operand)))
 
 
-def bypass_pairs(view: PythonView) -> Iterator[Edit]:
-    """Two operations at once, where the second only undoes the first: `f(x, y)[0]`, `sum(x[None, :], 1)`."""
-    for node in view.values:
-        for operand in _operands(view, node) if _is_operation(view, node) else ():
-            reshapes = any(isinstance(it, ast.Subscript) for it in (node, operand))
-            for inner in _operands(view, operand) if reshapes and not isinstance(operand, ast.BinOp) else ():
-                name = f"{view.place(node)}: {view.gist(node)} -> {view.gist(operand)} -> {view.gist(inner)}"
-                yield view.edit(name, view.put(node, view.code(inner)))
-
-
 def use_constants(view: PythonView) -> Iterator[Edit]:
     """1, which is a size, a step, a factor and true, or else 0, which is an index."""
     for node in view.values:
