@@ -48,7 +48,7 @@ def output_path(options: Options) -> Path:
     file = options.file
     suffix = ".mlir" if file.suffix == ".mlirbc" else file.suffix
     # A test runner imports the file, so its name must be a module's.
-    mark = "_min" if re.search(r"\b(pytest|unittest)\b", options.run or "") else ".min"
+    mark = "_min" if re.search(r"(^|[\s/])(pytest|unittest)\s", options.run or "") else ".min"
     output = options.output or file.with_name(f"{file.stem}{mark}{suffix}")
     if output.is_dir():
         raise InputError(f"-o {output} is a folder. Name a file.")

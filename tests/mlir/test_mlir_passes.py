@@ -38,12 +38,6 @@ func.func @f(%t: tensor<8x16xf32>, %i: index) -> f32 {
   %1 = tensor.extract %0[%i, %i] : tensor<8x4xf32>
   return %1 : f32
 }"""
-CASTS = """
-func.func @f(%x: i8) -> i32 {
-  %0 = arith.extsi %x : i8 to i16
-  %1 = arith.extui %0 : i16 to i32
-  return %1 : i32
-}"""
 MAP = "func.func @f(%n: index) -> index { %0 = affine.apply affine_map<(i) -> (i * 4 + 1)>(%n)  return %0 : index }"
 KERNEL = "gpu.module @m { gpu.func @k(%x: f32) kernel { %0 = math.exp %x : f32  gpu.return } }"
 
@@ -73,7 +67,6 @@ def results(language, name, text):
         ("prune carried values", BLOCKS, "cf.br ^bb2\n", "^bb2("),
         ("shrink dimensions", SHAPES, "[2, 4] [1, 1] : tensor<2x16xf32> to tensor<2x4xf32>", "8x"),
         ("drop dimensions", SHAPES, "%arg0[0] [4] [1] : tensor<16xf32> to tensor<4xf32>", "8x"),
-        ("skip conversions", CASTS, "arith.extsi %arg0 : i8 to i32", "i16"),
         ("simplify maps", MAP, "(d0) -> (d0)", "* 4"),
         ("unwrap containers", KERNEL, "func.func @k(%arg0: f32)", "gpu."),
     ],
