@@ -44,7 +44,6 @@ class Findings:
     """What the report says besides the result."""
 
     levels: list[str] = field(default_factory=list)
-    controls: list[str] = field(default_factory=list)
     passing: list[Case] = field(default_factory=list)
     """Candidates, one edit from the current case, that passed."""
 

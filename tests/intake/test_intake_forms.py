@@ -121,7 +121,7 @@ def notebook():
 def web_page():
     code = html.escape(SCRIPT).replace("import", '<span class="pl-k">import</span>')
     return (
-        "<!DOCTYPE html><html><head><title>Lookup fails &middot; Issue #7</title><script>import a\nimport b</script>"
+        "<!DOCTYPE html><html><head><title>Lookup fails &middot; GitHub</title><script>import a\nimport b</script>"
         f'</head><body><p>To reproduce:</p><div class="highlight highlight-source-python"><pre>{code}</pre></div>'
         f"<p>I get:</p><pre><code>{html.escape(TRACEBACK)}</code></pre></body></html>"
     )

@@ -16,6 +16,7 @@ _REQUIRED = {
     "GPUTarget": 3, "make_tensor_descriptor": 4, "make_block_ptr": 6, "broadcast_to": 2, "reduce": 3, "cdiv": 2,
     "device_assert": 2, "assert_close": 2, "empty_strided": 2, "as_strided": 2,
 }  # fmt: skip
+TAKES_SIZES = ("randn", "rand", "zeros", "ones", "empty")
 _HINTS = ("eviction_policy", "cache_modifier")
 _LONGEST_LIST = 64
 
@@ -102,7 +103,7 @@ def drop_dimensions(view: PythonView) -> Iterator[Edit]:
     shapes: dict[tuple[object, ...], list[list[ast.expr]]] = {}
     for call in view.all(ast.Call):
         sizes = call.args[0].elts if call.args and isinstance(call.args[0], ast.List | ast.Tuple) else call.args
-        if callee(call) in ("randn", "rand", "zeros", "ones", "empty") and len(sizes) > 1:
+        if callee(call) in TAKES_SIZES and len(sizes) > 1:
             shapes.setdefault(tuple(map(view.code, sizes)), []).append(sizes)
     for shape, uses in shapes.items():
         for axis in range(len(shape)):
@@ -131,7 +132,7 @@ def _without(view: PythonView, items: ast.Tuple, index: int) -> Replacement:
 def _fewest(view: PythonView, call: ast.Call) -> int:
     if view.in_kernel(call):
         return _REQUIRED.get(callee(call), 2 if callee(call) == "zeros" else 1)
-    if callee(call) in ("randn", "rand", "zeros", "ones", "empty"):
+    if callee(call) in TAKES_SIZES:
         return len(call.args)
     if dotted(call.func) == "triton.compile":
         return 2
@@ -154,7 +155,7 @@ def _has_fixed_length(view: PythonView, node: ast.expr) -> bool:
     parent = view.parents[node]
     unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
     is_attribute = isinstance(parent, ast.List) and "tt." in view.code(node)
-    is_shape = callee(parent) in ("randn", "rand", "zeros", "ones", "empty") and not view.in_kernel(node)
+    is_shape = callee(parent) in TAKES_SIZES and not view.in_kernel(node)
     in_index = isinstance(parent, ast.Subscript) and view.in_kernel(node)
     describes_block = callee(parent) in ("make_block_ptr", "make_tensor_descriptor")
     return describes_block or unpacked or is_attribute or is_shape or in_index or isinstance(parent, Function)

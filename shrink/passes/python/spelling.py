@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from shrink.edits import Edit, Replacement
+from shrink.passes.python.arguments import TAKES_SIZES
 from shrink.passes.python.source import callee, dotted
 from shrink.passes.python.view import PythonView
 
@@ -18,7 +19,6 @@ _AS_METHOD = {
 }  # fmt: skip
 # A warm run has more modules loaded than a new process would, so it cannot be left to decide.
 _ALWAYS_LOADED = re.compile(r"torch\.(nn(\.\w+)*|[A-Za-z]\w*|testing\.\w+)|triton\.(backends\.)?compiler\.\w+")
-_MAKERS = ("randn", "rand", "zeros", "ones", "empty")
 _PARAMETERS = {
     "load": "pointer mask other", "store": "pointer value mask", "zeros": "shape dtype", "full": "shape value dtype",
     "program_id": "axis", "num_programs": "axis", "dot": "input other acc", "ASTSource": "fn signature constexprs",
@@ -76,7 +76,7 @@ def shorten_spelling(view: PythonView) -> Iterator[Edit]:
             if dotted(call.func) == "tl.range" and not call.keywords:
                 yield view.edit(f"{name} plain", view.put(call.func, "range"), equivalent=True)
         elif dotted(call.func).startswith("torch.") and callee(call) in (
-            *_MAKERS,
+            *TAKES_SIZES,
             "arange",
             "tensor",
             "eye",
@@ -105,7 +105,9 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
                 moved = (view.drop_item(keyword), Replacement(end, end, f".{method}()"))
                 yield view.edit(f"{name} .{method}", *moved, equivalent=not callee(call).startswith("rand"))
     match call.args:
-        case [ast.List(elts=[_, *_] as sizes) | ast.Tuple(elts=[_, *_] as sizes) as shape] if callee(call) in _MAKERS:
+        case [ast.List(elts=[_, *_] as sizes) | ast.Tuple(elts=[_, *_] as sizes) as shape] if (
+            callee(call) in TAKES_SIZES
+        ):
             flat = Replacement(*view.span(shape), ", ".join(map(view.code, sizes)))
             yield view.edit(f"{name} flat", flat, equivalent=True)
 
