@@ -18,6 +18,7 @@ from shrink.runners.job import Job, Outcome
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
 _TRIES, _TRYING_SECONDS = 40, 8
 _LEAST_FIRST_TIMEOUT = 30
+FIRST_RUNS = 3
 _SETUP_ERRORS = {
     r"^(sh|bash|/bin/sh): .*: (not found|command not found|Permission denied)$": "Check the tool's name in --run.",
     r"Unknown command line argument|unrecognized (command.line )?option|does not refer to a registered pass": (
@@ -61,7 +62,7 @@ def establish(case: Case, bench: Bench) -> Baseline:
     # A short budget still leaves time to see the input fail.
     limit = min(bench.timeout(patient=True), max(options.budget or math.inf, _LEAST_FIRST_TIMEOUT))
     cold, warm = (Job(case, options.hang or limit, cold=it, fresh=True) for it in (True, False))
-    repeats = 0 if options.check else 2
+    repeats = 0 if options.check else FIRST_RUNS - 1
     beside = min(repeats, bench.runner.slots - 1)
     outcomes = bench.run_all([cold, *[warm] * beside])
     signature = _first_signature(case, outcomes, bench)

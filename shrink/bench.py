@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 from shrink.options import Options
@@ -17,6 +18,8 @@ _FIRST_TIMEOUT = 600.0
 # Generous, since a loaded machine must not turn a good candidate into a timeout.
 _SLOWDOWN, _SLACK_SECONDS = 6, 10
 _log = logging.getLogger(__name__)
+
+_Question = tuple[object, ...]
 
 
 class OutOfTime(Exception):
@@ -38,6 +41,8 @@ class Bench:
         self._running: set[threading.Event] = set()
         self._stopped = False
         self._timer: threading.Timer | None = None
+        self._background = ThreadPoolExecutor(runner.slots)
+        self._expected: defaultdict[_Question, list[Future[Outcome]]] = defaultdict(list)
 
     @property
     def seconds(self) -> float:
@@ -68,6 +73,10 @@ class Bench:
             for cancel in self._running:
                 cancel.set()
 
+    def close(self) -> None:
+        self.stop()
+        self._background.shutdown()
+
     def check_time(self) -> None:
         if self._stopped:
             raise OutOfTime
@@ -88,8 +97,33 @@ class Bench:
             return self.options.timeout or self._slowest * _SLOWDOWN + 6 * _SLACK_SECONDS
         return min(limit, self.typical_seconds * _SLOWDOWN + _SLACK_SECONDS)
 
+    def expect(self, jobs: Iterable[Job], *, spare: int) -> None:
+        """Starts the first of the jobs that will probably be asked for, and leaves `spare` slots for other work."""
+        with self._lock:
+            waiting = {question: len(futures) for question, futures in self._expected.items()}
+            under_way = sum(not it.done() for futures in self._expected.values() for it in futures)
+            for job in jobs:
+                question = self._question(job)
+                if waiting.get(question):
+                    waiting[question] -= 1
+                elif under_way < self.runner.slots - spare:
+                    under_way += 1
+                    self._expected[question].append(self._background.submit(self._execute, job, threading.Event()))
+
     def run(self, job: Job, cancel: threading.Event | None = None) -> Outcome:
-        cancel = cancel or threading.Event()
+        with self._lock:
+            futures = self._expected.get(self._question(job))
+            expected = futures.pop(0) if futures else None
+        if expected:
+            # The budget may have stopped it, and been lifted since.
+            with suppress(OutOfTime, Cancelled):
+                return expected.result()
+        return self._execute(job, cancel or threading.Event())
+
+    def _question(self, job: Job) -> _Question:
+        return job.case.digest, job.cold or self.cold, job.fresh, job.probes, job.stop_at, job.collect
+
+    def _execute(self, job: Job, cancel: threading.Event) -> Outcome:
         job = replace(job, timeout=job.timeout or self.timeout(patient=True))
         with self._lock:
             self.check_time()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import logging
 import os
@@ -109,6 +110,8 @@ def _show(result: shrink.Result) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Each candidate is thousands of short-lived nodes. At Python's default, collecting takes longer than parsing.
+    gc.set_threshold(50_000)
     arguments = sys.argv[1:]
     try:
         _log_to(os.environ.pop("SHRINK_LOG", ""))

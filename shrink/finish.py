@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shrink.case import Case, count_tokens
 from shrink.interesting.flaky import Tally
@@ -20,16 +20,30 @@ _MOST_PROBES, _PROBE_SECONDS, _MOST_DIFFS = 30, 8.0, 5
 class Checked:
     case: Case
     outcome: Outcome
+    what_matters: tuple[str, ...] = ()
 
 
-def cold_result(session: Session, route: Route, best: Case) -> Checked | None:
-    """The nicest form that fails in a new process."""
+def final_forms(session: Session, route: Route, best: Case) -> list[Case]:
+    """What could be the result, nicest first."""
     forms = [*route.present(session), session.current]
     if best.code_tokens < min(forms[0].code_tokens, session.current.code_tokens) and best.level == forms[0].level:
         forms.insert(0, best)
-    for form in {it.digest: it for it in forms}.values():
+    return list({it.digest: it for it in forms}.values())
+
+
+def look_ahead(session: Session, result: Case) -> None:
+    """Starts the last checks on cores that would be idle."""
+    repeat = Job(session.current, session.bench.timeout(patient=False), fresh=True)
+    session.bench.expect([Job(result, cold=True), *[repeat] * _least_repeats(session)], spare=1)
+
+
+def cold_result(session: Session, forms: list[Case], route: Route | None) -> Checked | None:
+    """The first form that fails in a new process. With a route, also what makes it pass."""
+    for form in forms:
+        # First, since the cold run may be under way already, and takes the longest.
+        changes = what_matters(session, route, form) if route else []
         if checked := check_cold(session, form):
-            return checked
+            return replace(checked, what_matters=tuple(changes))
     return None
 
 
@@ -44,17 +58,21 @@ def check_cold(session: Session, case: Case) -> Checked | None:
 def measure_rate(session: Session) -> tuple[bool, Tally]:
     """Whether the current case fails as reliably as the input did, from new runs alone."""
     case, repeats, tally = session.current, session.predicate.repeats, Tally()
-    rounds = int(_REPEAT_SECONDS / max(session.bench.typical_seconds, 0.01))
-    least = max(min(_MOST_REPEATS, rounds * session.slots), 1, 2 * repeats.streak - 2)
-    if repeats.rate < 1:
-        least = 3 * repeats.runs_to_see_one()
-    count = least
+    count = _least_repeats(session)
     while True:
         for outcome in session.bench.run_all([Job(case, fresh=True)] * count, again=True):
             tally = tally.plus(session.predicate.signature.objection(case, outcome) is None)
         if (holds := repeats.decide(tally)) is not None:
             return holds, tally
         count = session.slots
+
+
+def _least_repeats(session: Session) -> int:
+    repeats = session.predicate.repeats
+    if repeats.rate < 1:
+        return 3 * repeats.runs_to_see_one()
+    rounds = int(_REPEAT_SECONDS / max(session.bench.typical_seconds, 0.01))
+    return max(min(_MOST_REPEATS, rounds * session.slots), 1, 2 * repeats.streak - 2)
 
 
 def what_matters(session: Session, route: Route, result: Case) -> list[str]:

@@ -40,7 +40,7 @@ class Reduction:
         cleanup.callback(self.progress.close)
         self.bench = Bench(request.start_runner(options, self.python), options, started)
         cleanup.callback(self.bench.runner.close)
-        cleanup.callback(self.bench.stop)
+        cleanup.callback(self.bench.close)
         self.finished = False
 
     def check(self) -> Result:
@@ -53,6 +53,9 @@ class Reduction:
         journal = Journal(store, self.progress, self.bench, self.case)
         session = self._open_session(store, journal)
         self.cleanup.callback(self._save_other_crashes, session)
+        session.on_settled = lambda: finish.look_ahead(
+            session, finish.final_forms(session, self.route, journal.best)[0]
+        )
         checked, tally, finished = self._search_and_check(session, journal)
         journal.publish(checked.case)
         self._save_other_crashes(session)
@@ -60,7 +63,6 @@ class Reduction:
             journal.note(f"The result uses {', '.join(needed)}, from beside the input. Run it in that folder.")
         if self.options.test:
             journal.note(f"The test script looks for {self.case.name}. To run it again, give the result that name.")
-        changes = finish.what_matters(session, self.route, checked.case) if finished else []
         result = replace(
             self._result(checked.case, session.predicate.signature, tally, finished),
             output=store.output,
@@ -68,7 +70,7 @@ class Reduction:
             history=tuple(journal.history),
             levels=tuple(session.findings.levels),
             controls=tuple(check.name for check in session.predicate.checks),
-            what_matters=tuple(changes),
+            what_matters=checked.what_matters,
             notes=tuple(journal.notes),
             extras=tuple(journal.extras.values()),
         )
@@ -87,8 +89,8 @@ class Reduction:
         if resumed:
             first, memory, reached = resumed
         else:
-            for form in (case, *self.route.later_forms(case)):
-                self.bench.runner.prepare(form)
+            self.bench.runner.prepare(case)
+            self.route.look_ahead(case, self.bench)
             first = baseline.establish(case, self.bench)
             baseline.refuse_setup_errors(case, first.outcomes[0], options)
             memory, reached = store.begin(question, first), None
@@ -128,13 +130,16 @@ class Reduction:
         for _ in range(_MOST_RESTARTS):
             finished = self._search(session)
             journal.working_on("checking the result")
+            forms = finish.final_forms(session, self.route, journal.best)
+            if finished:
+                finish.look_ahead(session, forms[0])
             steady, tally = finish.measure_rate(session) if finished else (True, Tally())
             if not steady and session.current is not self.case:
                 journal.note(f"A smaller case failed in only {tally.hits} of {tally.runs} runs. Stepping back.")
                 session.predicate.repeats = session.predicate.repeats.warier()
                 session.step_back(cold=False)
                 continue
-            if checked := finish.cold_result(session, self.route, journal.best):
+            if checked := finish.cold_result(session, forms, self.route if finished else None):
                 return checked, tally + Tally(1, 1) if session.predicate.repeats.rate == 1 else tally, finished
             if session.current is self.case:
                 break

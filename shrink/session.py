@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -59,6 +60,8 @@ class Session:
         self.findings = Findings([case.level])
         self.history = [case]
         """Accepted cases, oldest first, to step back to."""
+        self.on_settled: Callable[[], None] = lambda: None
+        """For a route to call when it has its result, but more to do on the side."""
         self._unconfirmed = False
         self._confirmed_at = bench.seconds
         self._shortcuts: tuple[str, ...] = ()

@@ -33,16 +33,23 @@ _MOST_RESPELLED = 100
 _MOST_GROWTH = 2
 
 
+def compiles_graphs(case: Case) -> bool:
+    return "torch" in case.text and _COMPILES.search(case.text) is not None
+
+
+def graphs_job(case: Case, with_comparison: bool) -> Job:
+    return Job(case, probes=("graphs", "graphs_comparison") if with_comparison else ("graphs",), collect=("graph-*",))
+
+
 def lower_to_graph(session: Session, install_control: Callable[[], object]) -> bool:
     """Adopts the failing graph as a script of its own, and makes the large cuts. False if the script stays."""
     case = session.current
-    if "torch" not in case.text or not _COMPILES.search(case.text):
+    if not compiles_graphs(case):
         return False
     if case.level != "script" and (case.level != "graph" or case.tokens < _REDUCED_TOKENS):
         return False
     wrong_result = session.failure.kind == "mismatch"
-    probes = ("graphs", "graphs_comparison") if wrong_result else ("graphs",)
-    recording = _Recording(session, probes)
+    recording = _Recording(session, wrong_result)
     comparison = recording.comparison() if wrong_result else None
     if wrong_result and comparison is None:
         return False
@@ -72,7 +79,7 @@ def _reduce(session: Session, graphs: Graphs) -> None:
 
 def _try_backward_alone(session: Session, graphs: Graphs) -> None:
     """The backward graph's own operations may fail with no autograd at all, and be fewer."""
-    graph = _Recording(session, ("graphs",)).last_lowered()
+    graph = _Recording(session, with_comparison=False).last_lowered()
     if graph and (side := session.branch(graphs.case(graph))):
         _reduce(side, graphs)
         session.offer(side.current)
@@ -104,9 +111,9 @@ def with_survey(graph: Graph, files: Mapping[str, bytes]) -> Graph:
 class _Recording:
     """What the probes wrote in one run of the script."""
 
-    def __init__(self, session: Session, probes: tuple[str, ...]) -> None:
+    def __init__(self, session: Session, with_comparison: bool) -> None:
         self.session, self.case = session, session.current
-        self.files = files = session.run(Job(self.case, probes=probes, collect=("graph-*",))).files
+        self.files = files = session.run(graphs_job(self.case, with_comparison)).files
         lines = files.get("graph-events", b"").decode(errors="replace").splitlines()
         self.events = [(number, event) for number, _, event in (line.partition(" ") for line in lines)]
         self.records: dict[str, Record] = {

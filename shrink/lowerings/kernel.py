@@ -12,6 +12,7 @@ from typing import Any
 
 from shrink.case import Case
 from shrink.inside import triton_private
+from shrink.lowerings.dumps import is_dump
 from shrink.passes.python import guards, layout
 from shrink.passes.python.folding import is_literal
 from shrink.passes.python.program import Program
@@ -30,12 +31,20 @@ class Kernel:
     launches: bool
 
 
+def may_have_kernels(case: Case) -> bool:
+    return "triton" in case.text or ("cuda" in case.text and ("compile" in case.text or is_dump(case)))
+
+
+def kernels_job(case: Case) -> Job:
+    return Job(case, probes=("kernels",), collect=("kernel-*",))
+
+
 class Recording:
     """One run of the current case, with its compiles and launches written down."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.case = session, session.current
-        self.files: Mapping[str, bytes] = session.run(Job(self.case, probes=("kernels",), collect=("kernel-*",))).files
+        self.files: Mapping[str, bytes] = session.run(kernels_job(self.case)).files
         self.culprit = self._record(self.files.get("kernel-now", b"").decode())
 
     def kernels(self) -> Iterator[Kernel]:

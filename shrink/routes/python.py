@@ -9,15 +9,18 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from shrink.baseline import FIRST_RUNS
+from shrink.bench import Bench
 from shrink.case import Case
 from shrink.errors import InputError
+from shrink.interesting.controls import EAGER, EAGER_DEFINED
 from shrink.lowerings.dumps import is_dump, prepare_dump
-from shrink.lowerings.graph import lower_to_graph
-from shrink.lowerings.kernel import Kernel, Recording
+from shrink.lowerings.graph import compiles_graphs, graphs_job, lower_to_graph
+from shrink.lowerings.kernel import Kernel, Recording, kernels_job, may_have_kernels
 from shrink.lowerings.modules import inline_local_modules
 from shrink.lowerings.unquote import unquoted
 from shrink.options import Options
-from shrink.passes.python import PYTHON, layout
+from shrink.passes.python import PYTHON, guards, layout
 from shrink.passes.python.neighbours import neighbours
 from shrink.passes.python.program import Program
 from shrink.passes.python.view import PythonView
@@ -40,6 +43,21 @@ def prepare(case: Case, options: Options) -> Case:
     if options.target and not python_call(case.command, case.name):
         raise InputError("--target needs the command to be `python {}`, with arguments or variables at most")
     return prepare_dump(replace(case, target=options.target), options.file.parent)
+
+
+def look_ahead(case: Case, bench: Bench) -> None:
+    """What the failure is, is not known yet, so these are guesses."""
+    options, jobs = bench.options, []
+    if _syntax_error(case.text) or not _can_lower(case, options):
+        return
+    if may_have_kernels(case):
+        for form in interpreted_forms(case):
+            bench.runner.prepare(form)
+        jobs += [kernels_job(case)] * options.reaches("kernel")
+    if compiles_graphs(case) and options.reaches("graph"):
+        compares = bool(guards.comparisons(Program(case.text)))
+        jobs += [graphs_job(case, compares), (EAGER_DEFINED if compares else EAGER).job(case)]
+    bench.expect(jobs, spare=FIRST_RUNS)
 
 
 def reduce(session: Session) -> None:
@@ -70,16 +88,23 @@ def _syntax_error(text: str) -> str | None:
     return None
 
 
+def _can_probe(case: Case, options: Options) -> bool:
+    return not options.test and python_call(case.command, case.name) is not None
+
+
+def _can_lower(case: Case, options: Options) -> bool:
+    """A lowering writes a new script, which would not have the pinned statements."""
+    return _can_probe(case, options) and not Program(case.text).pinned
+
+
 class _Descent:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.controls = Controls(session)
         self.facts = {"failure": session.failure.kind, "message": session.failure.message}
         self.probed_at = float("inf")
-        case = session.current
-        self.can_probe = not session.options.test and python_call(case.command, case.name) is not None
-        # A lowering writes a new script, which would not have the pinned statements.
-        self.can_lower = self.can_probe and not Program(case.text).pinned
+        self.can_probe = _can_probe(session.current, session.options)
+        self.can_lower = _can_lower(session.current, session.options)
         self.inductors_fault = False
 
     def run(self) -> None:
@@ -94,19 +119,15 @@ class _Descent:
         self._search()
         if session.current.level != "kernel" and not self.inductors_fault and self._lower_to_kernel():
             self._search()
+        session.on_settled()
         self._save_other_levels()
         self._explain()
-
-    def _may_have_kernels(self) -> bool:
-        case = self.session.current
-        on_gpu = "cuda" in case.text and ("compile" in case.text or is_dump(case))
-        return self.can_lower and self.session.options.reaches("kernel") and ("triton" in case.text or on_gpu)
 
     def _lower_to_kernel(self) -> bool:
         session, case = self.session, self.session.current
         if case.level == "kernel":
             return True
-        if not self._may_have_kernels():
+        if not (self.can_lower and session.options.reaches("kernel") and may_have_kernels(case)):
             return False
         from_graph = bool(re.search(r"torch\.compile\b", case.text)) or is_dump(case)
         # A kernel is held against the interpreter only when the interpreter agrees with the script's own reference.
@@ -210,4 +231,4 @@ class _Descent:
             session.note(f"The result still needs a GPU, or: shrink --check --target {session.current.target}")
 
 
-ROUTE = Route(prepare, reduce, present, neighbours, interpreted_forms)
+ROUTE = Route(prepare, reduce, present, neighbours, look_ahead)

@@ -19,8 +19,8 @@ _SAME_MISMATCH, _LIKE_MISMATCH = (0.999, 1.001), (0.01, 100.0)
 
 def interpreted_forms(case: Case) -> Iterator[Case]:
     """What to warm up for, so that the first kernel does not wait for its control."""
-    if "cuda" in case.text and "triton" in case.text and not case.target and "ASTSource" not in case.text:
-        helpers = ", torch._inductor" if "triton_helpers" in case.text else ""
+    if "cuda" in case.text and not case.target and "ASTSource" not in case.text:
+        helpers = ", torch._inductor" if "triton_helpers" in case.text or "triton" not in case.text else ""
         yield controls.BOUNDS.job(case.with_text(f"import numpy, triton, torch{helpers}")).case
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from shrink.bench import Bench
 from shrink.case import Case
 from shrink.options import Options
 from shrink.session import Session
@@ -20,5 +21,5 @@ class Route:
     """Final forms of the current case, nicest first. The first that fails in a cold run is the result."""
     neighbours: Callable[[Case], Iterable[Case]] = lambda case: ()
     """Small changes to a result that might make it pass, likeliest first."""
-    later_forms: Callable[[Case], Iterable[Case]] = lambda case: ()
-    """Cases like those that controls will run, for the runner to warm up for while the first runs last."""
+    look_ahead: Callable[[Case, Bench], None] = lambda case, bench: None
+    """Starts the servers and probes that `reduce` will need, while the first runs last."""
