@@ -83,28 +83,18 @@ def watch(command: list[str], work: Path, environment: dict[str, str], seconds: 
     }
 
 
-def run_shrink(case: Example, work: Path) -> dict:
+def run_shrink(case: Example, work: Path, python: str) -> dict:
     file = case.stage(work)
-    command = [
-        sys.executable,
-        "-m",
-        "shrink",
-        file.name,
-        "--json",
-        "--regex",
-        "-s",
-        case.signature,
-        "--run",
-        case.command,
-    ]
-    row = watch(command, work, case.environment(sys.executable), 3600)
+    command = [sys.executable, "-m", "shrink", file.name, "--json", "--regex", "--signature", case.signature]
+    command += ["--run", case.command, "--python", python]
+    row = watch(command, work, case.environment(python), 3600)
     said = json.loads((work / "stdout").read_text())
     result = work / said["output"]
-    holds = case.fails(result, said["command"], sys.executable)
+    holds = case.fails(result, said["command"], python)
     return {**row, "tokens": code_tokens(result), "runs": said["runs"], "history": said["history"], "holds": holds}
 
 
-def run_peer(case: Example, name: str, work: Path, seconds: float) -> dict:
+def run_peer(case: Example, name: str, work: Path, seconds: float, python: str) -> dict:
     file = case.stage(work)
     before = code_tokens(file)
     command = peers_for(case, file)[name]
@@ -126,12 +116,12 @@ def run_peer(case: Example, name: str, work: Path, seconds: float) -> dict:
     (work / "check.sh").write_text(script)
     (work / "check.sh").chmod(0o755)
     command += [str(case.folder.resolve()), str(seconds), str(work)] if is_minifier else []
-    row = watch(command, work, case.environment(sys.executable), seconds + 5 * is_minifier)
+    row = watch(command, work, case.environment(python), seconds + 5 * is_minifier)
     found = [(float(it.stem.partition("-")[2]), it) for it in (work / "hits").iterdir()]
     found += [(it.stat().st_mtime, it) for it in work.glob("repro.py")]
     history = [(0.0, before), *((when - row["started"], code_tokens(it)) for when, it in sorted(found))]
     best = min((it for _, it in found), key=code_tokens, default=None)
-    holds = best is not None and case.fails(Path(shutil.copy(best, file)), case.command, sys.executable)
+    holds = best is not None and case.fails(Path(shutil.copy(best, file)), case.command, python)
     runs = None if is_minifier else len((work / "runs").read_text())
     return {**row, "tokens": code_tokens(best) if best else before, "runs": runs, "history": history, "holds": holds}
 
@@ -170,6 +160,7 @@ def main() -> None:
         "--peers", nargs="+", default=[""], metavar="NAME", help="those whose names contain one of these"
     )
     parser.add_argument("--factor", type=float, default=10)
+    parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the cases")
     arguments = parser.parse_args()
     print(
         "| Case | Reducer | Tokens | Runs | Seconds | CPU seconds | Peak MB | Fails cold |\n|---|---"
@@ -184,17 +175,18 @@ def main() -> None:
         show(row)
 
     for case in find_cases(arguments.folders, arguments.only):
-        if missing := case.missing(sys.executable):
+        if missing := case.missing(arguments.python):
             print(f"| {case.name} | skipped: needs {missing} |")
             continue
         folder = arguments.out.resolve() / case.name
-        ours = run_shrink(case, folder / "shrink")
+        ours = run_shrink(case, folder / "shrink", arguments.python)
         record(case, "shrink", ours)
         for number, (name, command) in enumerate(peers_for(case, case.stage(folder)).items()):
             if not shutil.which(command[0]):
                 print(f"| {case.name} | {name} | skipped: {command[0]} is not on the PATH |")
             elif any(wanted in name for wanted in arguments.peers):
-                record(case, name, run_peer(case, name, folder / f"peer{number}", ours["seconds"] * arguments.factor))
+                seconds = ours["seconds"] * arguments.factor
+                record(case, name, run_peer(case, name, folder / f"peer{number}", seconds, arguments.python))
     rows = [json.loads(line) for line in (arguments.out / "rows.jsonl").read_text().splitlines()]
     plot(rows, arguments.out / "size-over-time.png")
 

@@ -49,7 +49,6 @@ def simplifications(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
 
 def sweep(program: Program, spared: Collection[str]) -> Program:
     for _ in range(_MOST_ROUNDS):
-        program = tidy(program)
         pinned = [program.lines_of(statement) for statement in program.pinned]
         for step in (_dead_code, _constants, _aliases, _dead_parameters):
             found = [it for it in step(program, spared) if not any(a < it.end and it.start < b for a, b in pinned)]
@@ -57,7 +56,7 @@ def sweep(program: Program, spared: Collection[str]) -> Program:
                 program = Program(splice(program.text, found))
                 break
         else:
-            return program
+            break
     return tidy(program)
 
 
