@@ -63,7 +63,7 @@ class _Queue(Generic[View]):
         return [edit for edit in edits if (edit.name in rungs if edit.ladder else edit.name not in taken)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chunk(Generic[View]):
     edit: Edit
     queue: _Queue[View]

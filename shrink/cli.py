@@ -112,6 +112,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Each candidate is thousands of short-lived nodes. At Python's default, collecting takes longer than parsing.
     gc.set_threshold(50_000)
+    # A thread that runs a job waits for the interpreter after each system call, by default for 5 ms.
+    sys.setswitchinterval(0.0005)
     arguments = sys.argv[1:]
     try:
         _log_to(os.environ.pop("SHRINK_LOG", ""))

@@ -126,3 +126,5 @@ class Language(Generic[View]):
     passes: Sequence[Pass[View]]
     build: Callable[[View, Edit], Iterable[Case]]
     """The candidates for an edit, best first (swept, then unswept). None when it breaks the file or a pin."""
+    builds_apart: bool = False
+    """Whether `build` works in other processes, so that many threads may call it."""

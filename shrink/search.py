@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import threading
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
@@ -15,13 +16,14 @@ from typing import Generic, Protocol
 
 from shrink.agenda import Agenda, Chunk
 from shrink.case import Case
-from shrink.edits import Edit, Language, View
+from shrink.edits import Edit, Language, View, combine
 from shrink.interesting.predicate import Verdict
 from shrink.runners.job import Cancelled
 
 # A sweep that gains less than this share has left too little for another.
 _WORTH_ANOTHER_SWEEP = 0.04
 _log = logging.getLogger(__name__)
+_Tested = tuple[Case, Verdict] | None
 
 
 class Subject(Protocol):
@@ -60,11 +62,13 @@ class Search(Generic[View]):
         self.case = subject.current
         """What new candidates are built on: the accepted case, or a merge that is ahead of it."""
         self.agenda = Agenda(language.passes, language.parse(self.case), subject.slots)
-        self.attempts: dict[Future[tuple[Case, Verdict]], _Attempt[View]] = {}
+        self.attempts: dict[Future[_Tested], _Attempt[View]] = {}
         self.merges: list[Case] = []
         """Those since the last case that both held and was built on."""
         self.doubtful: list[Chunk[View]] = []
         """Chunks that failed on one of those merges."""
+        self.winners: list[Chunk[View]] = []
+        """Chunks that have just held on an older case."""
 
     def run(self, sweep: bool) -> None:
         with ThreadPoolExecutor(self.subject.slots) as pool:
@@ -93,8 +97,10 @@ class Search(Generic[View]):
             if not self.attempts:
                 return
             done, _ = wait(self.attempts, return_when=FIRST_COMPLETED)
-            for future in [it for it in self.attempts if it in done]:
+            finished = [it for it in self.attempts if it in done]
+            for future in sorted(finished, key=lambda it: self.attempts[it].base is not self.case):
                 self._finish(future, self.attempts.pop(future))
+            self._merge_winners()
 
     def _has_room(self) -> bool:
         return len(self.attempts) < self.subject.slots and self.subject.has_runs_left
@@ -102,33 +108,46 @@ class Search(Generic[View]):
     def _start(self, pool: ThreadPoolExecutor, chunk: Chunk[View]) -> None:
         self.subject.working_on(chunk.label)
         # A chunk that fails is split, which tells more than its other forms would.
-        if candidates := self._candidates(chunk.edit, only_first=len(chunk.parts) > 1):
+        candidates: Iterable[Case] = self._candidates(chunk.edit, only_first=len(chunk.parts) > 1)
+        if self.language.builds_apart or (candidates := list(candidates)):
             self._submit(pool, chunk, candidates)
         else:
             self.agenda.failed(chunk, ran=False)
 
-    def _candidates(self, edit: Edit, only_first: bool) -> list[Case]:
-        built = (it for it in self.language.build(self.agenda.view, edit) if it.simpler_than(self.case))
-        return list(islice(built, 1 if only_first else None))
+    def _candidates(self, edit: Edit, only_first: bool) -> Iterator[Case]:
+        """Built when they are asked for, on the case that is the present one now."""
+        view, base = self.agenda.view, self.case
 
-    def _submit(self, pool: ThreadPoolExecutor, chunk: Chunk[View] | None, candidates: list[Case]) -> None:
+        def build() -> Iterator[Case]:
+            yield from (it for it in self.language.build(view, edit) if it.simpler_than(base))
+
+        return islice(build(), 1 if only_first else None)
+
+    def _submit(self, pool: ThreadPoolExecutor, chunk: Chunk[View] | None, candidates: Iterable[Case]) -> None:
         attempt = _Attempt(chunk, self.case, threading.Event())
         self.attempts[pool.submit(self._test, candidates, attempt.cancel)] = attempt
 
-    def _test(self, candidates: list[Case], cancel: threading.Event) -> tuple[Case, Verdict]:
+    def _test(self, candidates: Iterable[Case], cancel: threading.Event) -> _Tested:
+        tested = None
         for candidate in candidates:
-            if verdict := self.subject.try_candidate(candidate, cancel):
+            tested = candidate, self.subject.try_candidate(candidate, cancel)
+            if tested[1]:
                 break
-        return candidate, verdict
+        return tested
 
-    def _finish(self, future: Future[tuple[Case, Verdict]], attempt: _Attempt[View]) -> None:
+    def _finish(self, future: Future[_Tested], attempt: _Attempt[View]) -> None:
         chunk = attempt.chunk
         try:
-            candidate, verdict = future.result()
+            tested = future.result()
         except Cancelled:
             if chunk:
                 self.agenda.withdrawn(chunk)
             return
+        if tested is None:
+            assert chunk
+            self.agenda.failed(chunk, ran=False)
+            return
+        candidate, verdict = tested
         what = f"{chunk.label} x{len(chunk.parts)}, {chunk.edit.name:.90}" if chunk else "merge"
         _log.debug("%d -> %d, %s: %.120s", attempt.base.tokens, candidate.tokens, what, verdict.reason or "HOLDS")
         if verdict:
@@ -154,13 +173,32 @@ class Search(Generic[View]):
         if attempt.base in self.merges:
             del self.merges[: self.merges.index(attempt.base) + 1]
             self.doubtful.clear()
-        stale = chunk and attempt.base is not self.case and not attempt.void
-        again = self.agenda.again(chunk) if chunk and stale else None
-        merged = self._candidates(again, only_first=True) if again else []
-        if merged and merged[0].simpler_than(self.subject.current):
-            self.merges.append(merged[0])
-            self._build_on(merged[0])
-        elif not self.case.simpler_than(self.subject.current):
+        if chunk and attempt.base is not self.case and not attempt.void:
+            self.winners.append(chunk)
+        elif not self.winners:
+            self._catch_up()
+
+    def _merge_winners(self) -> None:
+        """As many at once as fit together, since each new case costs a parse and new edits."""
+        while edits := {chunk: edit for chunk in self.winners if (edit := self.agenda.again(chunk))}:
+            joint, parts = combine(edits.values(), limit=0)
+            if len(parts) == 1 or not self._merge(joint):
+                parts = parts[:1]
+                self._merge(parts[0])
+            self.winners = [chunk for chunk, edit in edits.items() if edit not in parts]
+        self.winners = []
+        self._catch_up()
+
+    def _merge(self, edit: Edit) -> bool:
+        merged = next(self._candidates(edit, only_first=True), None)
+        if merged is None or not merged.simpler_than(self.subject.current):
+            return False
+        self.merges.append(merged)
+        self._build_on(merged)
+        return True
+
+    def _catch_up(self) -> None:
+        if not self.case.simpler_than(self.subject.current):
             self.merges.clear()
             self._build_on(self.subject.current)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from shrink.baseline import FIRST_RUNS
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.edits import Language, View
@@ -76,8 +77,8 @@ class Session:
     @property
     def slots(self) -> int:
         slots = self.bench.runner.slots
-        # A GPU makes about three new contexts a second, so more candidates than this would only grow stale in line.
-        return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
+        # A GPU makes about nine new contexts a second, so more candidates than this would only grow stale in line.
+        return max(min(slots, 12), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
 
     @property
     def has_runs_left(self) -> bool:
@@ -90,6 +91,7 @@ class Session:
         return self.bench.run(job)
 
     def judge(self, case: Case) -> Verdict:
+        self.bench.expect(self.predicate.open_checks(case), spare=FIRST_RUNS)
         return self.predicate.judge(Job(case, fresh=True))
 
     def adopt(self, case: Case) -> bool:

@@ -9,6 +9,8 @@ import os
 import sys
 import traceback
 
+from . import torch_private, triton_private
+
 _MODULES = {
     "numpy": ("numpy",),
     "torch": ("torch", "torch.testing"),
@@ -36,7 +38,7 @@ def load(wanted: list[str]) -> None:
             # The script meets the same error when it imports the module itself.
             with contextlib.suppress(Exception):
                 importlib.import_module(module)
-    steps = {"torch": _compare_once, "triton": _hash_triton, "compile": _compile_once}
+    steps = {"torch": _compare_once, "triton": triton_private.hash_installation, "compile": _compile_once}
     for name in wanted:
         try:
             steps.get(name, lambda: None)()
@@ -55,17 +57,13 @@ def _compare_once() -> None:
     torch.testing.assert_close(torch.zeros(1), torch.zeros(1))
 
 
-def _hash_triton() -> None:
-    from . import triton_private
-
-    triton_private.hash_installation()
-
-
 def _compile_once() -> None:
     """Inductor builds its pattern tables, and finds out what the C++ compiler can do, on first use."""
     import torch
 
     if torch.cuda.is_available():
+        # Any compile would start the CUDA driver.
+        torch_private.load_inductor()
         return
     with torch.no_grad():
         torch.compile(lambda x: x.sin() + 1)(torch.zeros(2))
@@ -95,4 +93,6 @@ def create_context() -> bool:
     with contextlib.suppress(Exception):
         torch.randn(1, device="cuda")
         sys.modules["triton"].runtime.driver.active.get_current_target()
+    with contextlib.suppress(Exception):
+        torch_private.register_gpu_patterns()
     return True

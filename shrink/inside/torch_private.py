@@ -1,11 +1,14 @@
-"""Every use that the graph level makes of a private PyTorch API, in shrink itself and in the scripts it writes.
+"""Every use of a private PyTorch API, in shrink itself and in the scripts that it writes.
 
 Each function raises `MissingApi` where this version of PyTorch lacks what it needs.
 """
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -36,6 +39,15 @@ _CONFIGS = (
     "torch._functorch.config",
     "torch.fx.experimental._config",
 )
+_PATTERNS = "torch._inductor.fx_passes.serialized_patterns"
+_IMPORTED_BY_COMPILING = (
+    "sympy.tensor.tensor",
+    "torch.distributed.tensor.experimental",
+    "torch._inductor.codegen.cuda_combined_scheduling",
+    "torch._inductor.fx_passes.fuse_attention",
+    "torch._inductor.fx_passes.mkldnn_fusion",
+    "torch._inductor.fx_passes.split_cat",
+)
 
 
 class MissingApi(Exception):
@@ -52,6 +64,24 @@ def _find(module: str, name: str) -> Any:
 def _wrap(module: str, name: str, wrapper: Callable[[Any], Any]) -> None:
     original = _find(module, name)
     setattr(importlib.import_module(module), name, wrapper(original))
+
+
+def load_inductor() -> None:
+    """What a first compile imports and hashes, as far as that needs no device."""
+    patterns = importlib.import_module(_PATTERNS)
+    for name in (
+        *_IMPORTED_BY_COMPILING,
+        *(f"{_PATTERNS}.{it.name}" for it in pkgutil.iter_modules(patterns.__path__)),
+    ):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    _find("torch._inductor.codecache", "torch_key")()
+
+
+def register_gpu_patterns() -> None:
+    """The rest of it, once there is a context."""
+    if _PATTERNS in sys.modules:
+        _find("torch._inductor.fx_passes.joint_graph", "lazy_init")(_find("torch", "device")("cuda", 0))
 
 
 def backend(name: Any, mode: Any, options: Any, dynamic: Any) -> Any:

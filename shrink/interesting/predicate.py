@@ -78,6 +78,9 @@ class Predicate:
         objection = self.failed_check(case, cancel)
         return Verdict(objection is None, objection or "", outcome)
 
+    def open_checks(self, case: Case) -> list[Job]:
+        return [it.job(case) for it in self.checks if f"{case.digest} {it.name}" not in self.memory.checks]
+
     def failed_check(self, case: Case, cancel: threading.Event | None = None) -> str | None:
         for check in list(self.checks):
             if reason := self.try_check(check, case, cancel):

@@ -37,6 +37,8 @@ def reduce_ir(session: Session, ttir: str, target: str, options: dict[str, objec
     side = session.branch(case, most_runs=60)
     if side is None:
         return
+    # Its variable needs a server of its own.
+    session.bench.runner.prepare(_dumping(case))
     reduce_module(side, thorough=False)
     result = next(filter(side.judge, final_forms(side)), side.current)
     session.save_beside(suffix, result, "the kernel's reduced IR")
@@ -44,8 +46,7 @@ def reduce_ir(session: Session, ttir: str, target: str, options: dict[str, objec
 
 
 def note_failing_pass(session: Session) -> None:
-    case = session.current
-    dump = session.run(Job(replace(case, command=f"MLIR_ENABLE_DUMP=1 {case.command}"))).stderr
+    dump = session.run(Job(_dumping(session.current))).stderr
     flags, blamed, stages = dict(_DUMPED.findall(dump)), _BLAMED.search(dump), _STAGE.findall(dump)
     started = [name for name, _ in _DUMPED.findall(dump)]
     if blamed or (started and "PassManager::run failed" in dump):
@@ -53,3 +54,7 @@ def note_failing_pass(session: Session) -> None:
         session.note(f"The failing pass is {name}{f' (--{flags[name]})' if name in flags else ''}.")
     elif stages:
         session.note(f"The failure is in Triton's {stages[-1]} stage, outside its MLIR passes.")
+
+
+def _dumping(case: Case) -> Case:
+    return replace(case, command=f"MLIR_ENABLE_DUMP=1 {case.command}")

@@ -7,11 +7,14 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 from shrink.baseline import FIRST_RUNS
 from shrink.bench import Bench
+from shrink.builders import Builders
 from shrink.case import Case
+from shrink.edits import Language
 from shrink.errors import InputError
 from shrink.interesting.controls import EAGER, EAGER_DEFINED
 from shrink.lowerings.dumps import is_dump, prepare_dump
@@ -70,7 +73,8 @@ def reduce(session: Session) -> None:
         session.note(f"shrink cannot parse this file ({problem}), so it reduces it as plain text.")
         session.search(TEXT)
     else:
-        _Descent(session).run()
+        with closing(Builders(PYTHON, lambda view: view.case, session.slots)) as builders:
+            _Descent(session, builders.language).run()
 
 
 def present(session: Session) -> Iterator[Case]:
@@ -98,8 +102,9 @@ def _can_lower(case: Case, options: Options) -> bool:
 
 
 class _Descent:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, language: Language[PythonView]) -> None:
         self.session = session
+        self.language = replace(language, parse=self._view)
         self.controls = Controls(session)
         self.facts = {"failure": session.failure.kind, "message": session.failure.message}
         self.probed_at = float("inf")
@@ -137,6 +142,7 @@ class _Descent:
         had_control = self.controls.active is not None
         self.controls.release()
         for kernel in Recording(session).kernels():
+            self.controls.look_ahead(kernel.case)
             if not session.judge(kernel.case):
                 continue
             if self._stands_alone(kernel, from_graph) and session.adopt(kernel.case):
@@ -177,7 +183,7 @@ class _Descent:
 
     def _search(self) -> None:
         self.probed_at = float("inf")
-        self.session.search(replace(PYTHON, parse=self._view))
+        self.session.search(self.language)
 
     def _view(self, case: Case) -> PythonView:
         if self.can_probe and case.tokens < self.probed_at * _LARGE_CUT:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from shrink.baseline import FIRST_RUNS
 from shrink.case import Case
 from shrink.interesting import controls
 from shrink.interesting.predicate import Check
@@ -53,6 +54,10 @@ class Controls:
                 _LIKE_MISMATCH if self.active in (controls.FLOAT32, controls.FLOAT32_RACES) else unchecked
             )
         return self.active is not None
+
+    def look_ahead(self, case: Case) -> None:
+        likeliest = controls.controls_for(case, self.session.failure.kind)[:1]
+        self.session.bench.expect([check.job(case) for check in likeliest], spare=FIRST_RUNS)
 
     def first_passed_by(self, case: Case) -> Check | None:
         self.reason = ""

@@ -6,7 +6,7 @@ import os
 import shlex
 from pathlib import Path
 
-from shrink.runners import commands
+from shrink.runners import bytecode, commands
 
 FOR_WARM_SERVERS = {
     # Or importing Inductor starts the CUDA driver, which a fork cannot survive.
@@ -33,15 +33,9 @@ def for_jobs(scratch: Path, python: str) -> dict[str, str]:
     environment["SHRINK_INSIDE"] = "1"
     # In pytest's own style, a traceback does not tell the failure from the source around it.
     environment["PYTEST_ADDOPTS"] = f"{environment.get('PYTEST_ADDOPTS', '')} --tb=native".strip()
-    if _lacks_bytecode(python):
+    if bytecode.uncompiled_packages(python):
         environment.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "cache" / "bytecode"))
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
     if "PYTHONPATH" in environment:
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, environment["PYTHONPATH"].split(os.pathsep)))
     return environment
-
-
-def _lacks_bytecode(python: str) -> bool:
-    """In a read-only installation that was never compiled, each process would compile torch's sources again."""
-    packages = Path(python).parent.parent.glob("lib/python*/site-packages/torch/_dynamo")
-    return any(not any(package.glob("__pycache__/*.pyc")) for package in packages)

@@ -19,7 +19,7 @@ from typing import Any
 
 from shrink.case import Case
 from shrink.errors import Unverified
-from shrink.runners import commands, resources
+from shrink.runners import bytecode, commands, resources
 from shrink.runners.environment import FOR_WARM_SERVERS, for_jobs
 from shrink.runners.folder import Stage, collect
 from shrink.runners.job import Cancelled, Job, Outcome
@@ -31,6 +31,8 @@ _MOST_WARM_SERVERS = 4
 _WORTH_A_CONTEXT_SECONDS = 1.5
 _USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b|type='cuda'""")
 _USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
+# A context with one hardware queue instead of eight is made in less than half the time. Only streams use the others.
+_QUEUES, _USES_STREAMS = "CUDA_DEVICE_MAX_CONNECTIONS", re.compile(r"Stream\b|CUDA_DEVICE_MAX")
 _OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
 _DISK_FULL = "No space left on device"
 _ServerKey = tuple[str, tuple[tuple[str, str], ...]]
@@ -59,11 +61,15 @@ class LocalRunner:
         self._lock = threading.Lock()
         self._turns = _Turns()
         self._numbers = itertools.count()
+        self._compiler: Worker | None = None
 
     def prepare(self, case: Case) -> None:
         if _on_gpu(case) and not self.setup.jobs:
             self.slots = resources.jobs_that_fit(on_gpu=True)
-        self._warm_server(case)
+        server, packages = self._warm_server(case), bytecode.uncompiled_packages(self.setup.python)
+        if server and "torch" in server.preload and packages and self.slots > 3 and not self._compiler:
+            self._compiler = self._plain.fork(self._request(case, warm=False, pooled=False))
+            self._compiler.start({"command": bytecode.compile_command(packages, server.preload, self.slots)})
 
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         with self._turns.shared(cancel):
@@ -80,6 +86,8 @@ class LocalRunner:
         return outcome
 
     def close(self) -> None:
+        if self._compiler:
+            self._compiler.close()
         for servers in ([*self._retired, *(server for _, server in self._warm)], [self._plain]):
             for server in servers:
                 server.close()
@@ -139,6 +147,8 @@ class LocalRunner:
         gpus = resources.visible_gpus() if _on_gpu(case) else ()
         if len(gpus) > 1 and not _USES_SEVERAL_GPUS.search(case.command + case.text):
             environment["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)].identifier
+        if pooled and not _USES_STREAMS.search(case.command + case.text) and _QUEUES not in self._environment:
+            environment[_QUEUES] = "1"
         if case.target:
             environment["SHRINK_TARGET"] = case.target
         writable = [str(path) for path in (folder, self._scratch / "cache", *self.setup.allow_write)]

@@ -78,6 +78,10 @@ class Worker:
             for read, _ in pipes:
                 os.close(read)
 
+    def start(self, job: dict[str, Any]) -> None:
+        """A job whose outcome nobody waits for."""
+        channel.send(self.work, job)
+
     def close(self) -> None:
         self.lifeline.close()
         self.work.close()

@@ -18,7 +18,7 @@ LAYERS = [
     "runners",
     "interesting",
     "passes",
-    "agenda search bench baseline session",
+    "agenda search builders bench baseline session",
     "lowerings",
     "routes",
     "store journal request finish report reduction",

@@ -1,0 +1,78 @@
+"""Processes that build candidates. One thread builds about 80 a second, which keeps only a few cores busy."""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Generic
+
+from shrink.case import Case
+from shrink.edits import Edit, Language, View
+
+_SLOTS_EACH, _MOST_BUILDERS = 3, 6
+_START = "import sys; sys.path[:] = sys.argv[1:]; from shrink.builders import serve; serve()"
+
+
+class Builders(Generic[View]):
+    def __init__(self, language: Language[View], case_of: Callable[[View], Case], slots: int) -> None:
+        """The language must pickle. With few slots, there are no processes."""
+        self._language, self._case_of = language, case_of
+        count = min(slots // _SLOTS_EACH, _MOST_BUILDERS) if slots >= 2 * _SLOTS_EACH else 0
+        command = [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)]
+        pipe = subprocess.PIPE
+        self._processes = [
+            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True)
+            for _ in range(count)
+        ]
+        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+        for process in self._processes:
+            with suppress(OSError):
+                _send(process, language)
+            self._idle.put(process)
+
+    @property
+    def language(self) -> Language[View]:
+        return replace(self._language, build=self._build, builds_apart=True) if self._processes else self._language
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
+            process.communicate()
+
+    def _build(self, view: View, edit: Edit) -> Iterable[Case]:
+        process, case = self._idle.get(), self._case_of(view)
+        try:
+            _send(process, (case, edit))
+            assert process.stdout
+            candidates: list[Case] = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            # It was killed, or met an error that will now show here. A view is not shared between threads.
+            return self._language.build(self._language.parse(case), edit)
+        finally:
+            self._idle.put(process)
+        return candidates
+
+
+def _send(process: subprocess.Popen[bytes], message: object) -> None:
+    assert process.stdin
+    process.stdin.write(pickle.dumps(message))
+    process.stdin.flush()
+
+
+def serve() -> None:
+    """It ends when shrink does, with its input."""
+    gc.set_threshold(50_000)
+    language, parsed = pickle.load(sys.stdin.buffer), None
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        case, edit = pickle.load(sys.stdin.buffer)
+        if parsed != (case, case.facts):
+            parsed, view = (case, case.facts), language.parse(case)
+        pickle.dump(list(language.build(view, edit)), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
