@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shrink.case import Case
+from shrink.runners.bytecode import uncompiled_packages
 
 try:
     import tomllib
@@ -21,6 +22,8 @@ except ImportError:
     import tomli as tomllib
 
 _UNPACK = {".gz": gzip.decompress, ".xz": lzma.decompress}
+# For the checks of results alone, which are not timed.
+_BYTECODE = tempfile.TemporaryDirectory()
 _PROGRAMS = {"mlir-19-tools": "mlir-opt-19", "mlir-22-tools": "mlir-opt-22", "llvm-19": "llc-19", "llvm-22": "llc-22"}
 
 
@@ -77,6 +80,8 @@ class Example:
         """In a new process, with empty caches."""
         with tempfile.TemporaryDirectory() as cache:
             caches = {"TRITON_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+            if uncompiled_packages(python):
+                caches.update(PYTHONPYCACHEPREFIX=_BYTECODE.name, PYTHONDONTWRITEBYTECODE="")
             filled = re.sub(r"(?<!\w)\{\}", lambda _: shlex.quote(file.name), command)
             try:
                 done = subprocess.run(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.errors import NotReproduced
+from shrink.interesting import lacks
 from shrink.interesting.flaky import Tally
 from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
 from shrink.options import Options
@@ -19,17 +20,18 @@ from shrink.runners.job import Job, Outcome
 _TRIES, _TRYING_SECONDS = 40, 8
 _LEAST_FIRST_TIMEOUT = 30
 FIRST_RUNS = 3
-_SETUP_ERRORS = {
-    r"^(sh|bash|/bin/sh): .*: (not found|command not found|Permission denied)$": "Check the tool's name in --run.",
-    r"Unknown command line argument|unrecognized (command.line )?option|does not refer to a registered pass": (
-        "Check the flags in --run."
-    ),
-    r"\AModuleNotFoundError": "Install it, or name another interpreter with --python.",
-    r"\A.*(not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|0 active drivers)": (
-        "There is no GPU here. For a crash of Triton's compiler, add --target sm_90."
-    ),
-}
 _HITS_TO_MEASURE, _RUNS_TO_MEASURE, _MEASURING_SECONDS = 40, 400, 60
+_BAD_FLAG = re.compile(
+    "Unknown command line argument|unrecognized (command.line )?option|not refer to a registered pass"
+)
+_SETUP_ERRORS = {
+    lacks.NO_PROGRAM: "Check the tool's name in --run.",
+    _BAD_FLAG: "Check the flags in --run.",
+    lacks.NO_MODULE: "Install it, or name another interpreter with --python.",
+    lacks.NO_LIBRARY: "Install it, or set LD_LIBRARY_PATH.",
+    lacks.NO_COMPILER: "Install one, or set CC and CXX.",
+    lacks.NO_GPU: "There is no GPU here. For a crash of Triton's compiler, add --target sm_90.",
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def refuse_setup_errors(case: Case, outcome: Outcome, options: Options) -> None:
         return
     observed = describe(case, outcome) or ""
     for pattern, advice in _SETUP_ERRORS.items():
-        if re.search(pattern, f"{observed}\n{outcome.stderr[:300]}", re.M):
+        # A tool names a bad flag first, and then prints its usage. A script may warn of all else, and go on.
+        said = f"{observed}\n{outcome.stderr[:300]}" if pattern in (_BAD_FLAG, lacks.NO_PROGRAM) else observed
+        if pattern.search(said):
             message = f"{case.name} does not get to run: {observed}. {advice} If that is the bug, give --signature."
             raise NotReproduced(message, observed=observed, output=outcome.output)
 

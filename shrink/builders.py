@@ -67,10 +67,10 @@ def _send(process: subprocess.Popen[bytes], message: object) -> None:
 
 
 def serve() -> None:
-    """It ends when shrink does, with its input."""
+    """When shrink has gone, the end of its input ends it."""
     gc.set_threshold(50_000)
     language, parsed = pickle.load(sys.stdin.buffer), None
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while True:
         case, edit = pickle.load(sys.stdin.buffer)
         if parsed != (case, case.facts):
             parsed, view = (case, case.facts), language.parse(case)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
+from shrink.languages import comment_mark
+
 TOKEN = re.compile(r"\w+|[^\w\s]")
 _NUMBER = re.compile(r"\d{1,18}")
 _WORD_END = re.compile(r"\W")
@@ -59,7 +61,7 @@ class Case:
     @cached_property
     def code_tokens(self) -> int:
         """Without whole-line comments."""
-        marker = {".py": "#", ".ll": ";"}.get(self.suffix, "//")
+        marker = comment_mark(self.suffix)
         return self.tokens - sum(count_tokens(it[0]) for it in re.finditer(rf"^[ \t]*{marker}.*", self.text, re.M))
 
     @cached_property

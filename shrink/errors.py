@@ -25,5 +25,13 @@ class InputError(ShrinkError):
     exit_status = 2
 
 
+class Malformed(InputError):
+    """A text is not in the form that one of shrink's own readers needs."""
+
+    def __init__(self, text: str, position: int, problem: str) -> None:
+        self.line = text.count("\n", 0, position) + 1
+        super().__init__(f"line {self.line}: {problem}")
+
+
 class Unverified(ShrinkError):
     """No result could be checked."""

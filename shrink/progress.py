@@ -39,3 +39,7 @@ class Progress:
 def printable(text: str) -> str:
     """A program's output must not steer the terminal."""
     return "".join(it if it.isprintable() or it in "\n\t" else "?" for it in text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -9,9 +9,9 @@ import tokenize
 from pathlib import Path
 
 from shrink.errors import InputError
+from shrink.languages import MLIR_BYTECODE
 
 LARGEST_FILE = 2 << 30
-_MLIR_BYTECODE = b"ML\xefR"
 _WIDE = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -31,7 +31,7 @@ def read_source(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if data.startswith(_MLIR_BYTECODE):
+    if data.startswith(MLIR_BYTECODE):
         return data.decode(errors="surrogateescape")
     text = _decode(data, path)
     if "\0" in text:

@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shrink.batch import diagnosis
 from shrink.batch.groups import grouped
 from shrink.batch.manifest import Manifest
 from shrink.batch.page import write_page
@@ -21,7 +20,8 @@ from shrink.batch.store import Record, Store, folder_name, holds_batch
 from shrink.errors import InputError
 from shrink.intake import Reproducer
 from shrink.intake.reproducer import NoReproducer, Report
-from shrink.intake.sources import read_source
+from shrink.intake.sources import read_reports
+from shrink.runners.gpu_use import uses_gpu
 
 MAX_ITEMS = 20_000
 _PAGE_EVERY_SECONDS = 30
@@ -73,7 +73,7 @@ class Batch:
             return holds_batch(path) or bool(manifest and path.name == manifest.name and path.samefile(manifest))
 
         for source in sources:
-            yield from read_source(source, skip=is_ours)
+            yield from read_reports(source, skip=is_ours)
 
     def _stage(self, name: str, report: Report) -> tuple[Record, Task | None]:
         """Put the item's files in place, unless it is done or cannot run."""
@@ -135,7 +135,7 @@ def _task(name: str, found: list[Reproducer], python: str | None, budget: float)
     text = found[0].contents[str(found[0].file)].decode(errors="replace")
     # Roughly the seconds of one run, times the runs that a file of this size takes.
     per_run = 20 if "torch.compile" in text or "_inductor" in text else 3 if "triton" in text or "torch" in text else 1
-    return Task(name, placed, python, budget, bool(diagnosis.USES_GPU.search(text)), per_run * len(text) ** 0.3)
+    return Task(name, placed, python, budget, uses_gpu(text), per_run * len(text) ** 0.3)
 
 
 def _digest(parts: Iterable[object]) -> str:

@@ -17,11 +17,12 @@ import click
 from shrink.batch.batch import Batch
 from shrink.batch.machine import Machine
 from shrink.batch.manifest import MOST_SECONDS, Manifest
-from shrink.batch.progress import Progress, printable
+from shrink.batch.progress import Progress
 from shrink.batch.rows import STATUSES, Row, Settings
 from shrink.batch.schedule import Workers
 from shrink.batch.store import Store
 from shrink.errors import InputError, ShrinkError
+from shrink.progress import one_line
 
 JSON_VERSION = 1
 _POSITIVE = click.FloatRange(min=0, min_open=True, max=MOST_SECONDS)
@@ -74,7 +75,7 @@ def main(
         sys.exit(130)
     except (ShrinkError, OSError) as error:
         status = error.exit_status if isinstance(error, ShrinkError) else ShrinkError.exit_status
-        click.echo(f"shrink batch: {printable(str(error))}", err=True)
+        click.echo(f"shrink batch: {one_line(str(error))}", err=True)
         if as_json:
             click.echo(json.dumps({"error": str(error), "exit_status": status}))
         sys.exit(status)

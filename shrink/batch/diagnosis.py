@@ -5,24 +5,17 @@ from __future__ import annotations
 import re
 
 from shrink.batch.rows import Status
+from shrink.interesting import lacks
 
-USES_GPU = re.compile(r"""["']cuda(?::\d+)?["']|\.cuda\b|_cuda_|\w<<<|__global__""")
-USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count")
-
-_NO_GPU = re.compile(
-    r"not compiled with CUDA|no NVIDIA driver|No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device"
-    r"|CUDA driver version is insufficient|CUDA_ERROR_NO_DEVICE|\b0 active drivers|libcuda\.so\S* cannot"
-    r"|cannot import name '_cuda_\w+|has no attribute '_cuda_\w+|not linked with support for cuda"
-    r"|invalid device ordinal|no kernel image is available|with arguments from the 'CUDA' backend"
-    r"|Cannot access accelerator device|Cannot initialize CUDA without"
-)
-_NO_TOOL = (
-    (re.compile(r"No module named '?(\w+)'?$", re.MULTILINE), "it needs the Python package {}, which is not installed"),
-    (re.compile(r"sh: (?:\d+: |line \d+: )?(\S+): (?:command )?not found"), "it needs {}, which is not installed"),
-    (re.compile(r"fatal error: '?([\w./+-]+)'?:? (?:No such file|file not found)"), "it needs the header {}"),
-    (re.compile(r"error while loading shared libraries: (\S+):"), "it needs the library {}"),
-    (re.compile(r"No working (C\+\+ compiler) found|Failed to find (C compiler)"), "it needs a {}"),
-)
+_OTHER_GPU = re.compile(r"invalid device ordinal|no kernel image is available|with arguments from the 'CUDA' backend")
+_NO_HEADER = re.compile(r"fatal error: '?([\w./+-]+)'?:? (?:No such file|file not found)")
+_NO_TOOL = {
+    lacks.NO_MODULE: "it needs the Python package {}, which is not installed",
+    lacks.NO_PROGRAM: "it needs {}, which is not installed",
+    _NO_HEADER: "it needs the header {}",
+    lacks.NO_LIBRARY: "it needs the library {}",
+    lacks.NO_COMPILER: "it needs a {}",
+}
 _NO_NETWORK = re.compile(r"Network is unreachable|failure in name resolution|Name or service not known")
 _NO_END = "no end in the time allowed"
 _NO_FILE = re.compile(r"FileNotFoundError: .*: ('.*')")
@@ -34,10 +27,11 @@ _NO_API = re.compile(
 
 def obstacle(output: str, source: str) -> tuple[Status, str] | None:
     """What kept the program from getting as far as any bug."""
-    if found := _NO_GPU.search(output):
+    if found := lacks.NO_GPU.search(output) or _OTHER_GPU.search(output):
         return "needs-gpu", f"it needs a GPU that it did not find here: {_line_of(found)}"
-    for pattern, reason in _NO_TOOL:
-        if found := pattern.search(output):
+    for pattern, reason in _NO_TOOL.items():
+        # A package that lacks one of its modules is installed, in another version.
+        if (found := pattern.search(output)) and not (pattern is lacks.NO_MODULE and "." in found[1]):
             return "needs-tool", reason.format(found[found.lastindex or 0])
     if _NO_NETWORK.search(output):
         return "different-failure", "it needs the network, which the sandbox does not have"

@@ -6,7 +6,7 @@ import keyword
 import re
 from html import escape
 
-from shrink.intake.snippets import LANGUAGES
+from shrink.languages import LANGUAGES
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NUMBER = r"(?<![\w.%#@^])\d[\w.]*"

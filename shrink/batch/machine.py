@@ -28,6 +28,7 @@ from shrink.errors import InputError
 from shrink.intake import Reproducer
 from shrink.intake.tools import missing_programs, with_installed_tools
 from shrink.runners import resources
+from shrink.runners.gpu_use import uses_gpu, uses_several_gpus
 
 _GIB = 1 << 30
 # For the first and the last run, which a budget does not cut short.
@@ -148,7 +149,7 @@ class _Item:
         text = (self.folder / attempt.file).read_bytes().decode(errors="replace")
         if refusal := self._lacking(attempt, text):
             return refusal
-        several = diagnosis.USES_SEVERAL_GPUS.search(text + (attempt.run or ""))
+        several = uses_several_gpus(text + (attempt.run or ""))
         variables = {"CUDA_VISIBLE_DEVICES": self.gpu} if self.gpu and not several else {}
         if not attempt.signature:
             # Any failure would do for shrink, even a missing package.
@@ -187,7 +188,7 @@ class _Item:
         # Once the input has reproduced, a process that takes too much memory is only a candidate.
         ended = self._run(command, home, variables, lambda: any(home.glob("[!.]*.min.*")))
         try:
-            answer = json.loads(ended.stdout.strip().rpartition("\n")[2] if ended.stdout[:2] != "{\n" else ended.stdout)
+            answer = json.loads(ended.stdout.strip().rpartition("\n")[2])
         except (ValueError, RecursionError):
             answer = None
         return ended, answer if isinstance(answer, dict) else {}
@@ -226,7 +227,7 @@ class _Item:
             return Row("error", said or f"shrink ended with status {ended.status}", log=log or ended.stderr[-2000:])
         observed = _text(answer.get("observed") or answer.get("signature"))
         if not observed:
-            if diagnosis.USES_GPU.search(text) and not self.machine.has_gpu:
+            if uses_gpu(text) and not self.machine.has_gpu:
                 return Row("needs-gpu", "it passes here, but it is written for a GPU, and this machine has none")
             return Row("not-reproduced", "it runs without failing")
         obstacle = diagnosis.obstacle(_output(answer), text)

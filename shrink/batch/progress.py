@@ -10,13 +10,9 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from shrink.batch.rows import Row
+from shrink.progress import one_line
 
 _PLAIN_EVERY_SECONDS = 30
-
-
-def printable(text: str) -> str:
-    """A report must not move the cursor or retitle the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class Progress:
@@ -29,7 +25,7 @@ class Progress:
         self.next_plain = time.monotonic() + _PLAIN_EVERY_SECONDS
 
     def say(self, text: str) -> None:
-        tqdm.write(printable(text), file=sys.stderr)
+        tqdm.write(one_line(text), file=sys.stderr)
 
     def found(self) -> None:
         self.total = self.bar.total = self.total + 1
@@ -44,7 +40,7 @@ class Progress:
 
     def tell(self, name: str, line: str) -> None:
         if line:
-            self.latest[name] = printable(line)[:200]
+            self.latest[name] = one_line(line)[:200]
 
     def tick(self) -> None:
         for name, line in self.lines.items():

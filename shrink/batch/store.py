@@ -16,7 +16,7 @@ from pathlib import Path
 
 from shrink.batch.rows import Row
 from shrink.errors import InputError
-from shrink.intake.pages import fence
+from shrink.markdown import block
 
 RECORD_VERSION = 1
 _STATE = ".batch"
@@ -122,5 +122,5 @@ def write_whole(path: Path, pieces: Iterable[str]) -> None:
 def _summary(row: Row) -> str:
     facts = {"Source": row.source, "Title": row.title, "Reason": row.reason, "Error": row.error}
     facts |= {"Result": row.output, "Command": row.command, "Notes": "\n".join(row.notes), "Output": row.log}
-    sections = [f"{heading}:\n\n{fence(text, 'text')}\n" for heading, text in facts.items() if text]
+    sections = [f"{heading}:\n\n{block(text, 'text')}\n" for heading, text in facts.items() if text]
     return "\n".join([f"# {row.status}\n", *sections])

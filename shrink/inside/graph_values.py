@@ -39,14 +39,6 @@ def literal(value: Any) -> str | None:
     return None
 
 
-def wait_for_gpu() -> None:
-    """A fault must surface in the graph that caused it."""
-    import torch
-
-    if torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing():
-        torch.cuda.synchronize()
-
-
 class Describer:
     """Describes values as JSON, and keeps tensors in `files`, named with `prefix`, until its allowance is used up."""
 

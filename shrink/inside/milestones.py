@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from .patching import wrap
 
 # What follows each of these takes longer than all that comes before it.
 _MILESTONES = (
@@ -22,18 +23,11 @@ NAMES = tuple(dict.fromkeys(name for name, *_ in _MILESTONES))
 
 
 def watch(report: Callable[[str], None]) -> None:
+    def report_and_call(name: str, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        report(name)
+        return original(*arguments, **keywords)
+
     for name, module, owner, method in _MILESTONES:
         found = getattr(sys.modules.get(module), owner, None)
         if found is not None and hasattr(found, method):
-            reporting = _reporting(getattr(found, method), functools.partial(report, name))
-            is_static = isinstance(inspect.getattr_static(found, method), staticmethod)
-            setattr(found, method, staticmethod(reporting) if is_static else reporting)
-
-
-def _reporting(method: Callable[..., Any], report: Callable[[], None]) -> Callable[..., Any]:
-    @functools.wraps(method)
-    def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        report()
-        return method(*arguments, **keywords)
-
-    return wrapper
+            wrap(found, method, functools.partial(report_and_call, name))

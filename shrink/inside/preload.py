@@ -78,21 +78,3 @@ def after_fork() -> None:
         # This rebuilds a thread pool that the fork has lost. Autograd's threads would race to, and abort.
         sys.modules["torch"].set_num_threads(sys.modules["torch"].get_num_threads())
         sys.modules["torch"].default_generator.manual_seed(int.from_bytes(os.urandom(7), "little"))
-
-
-def create_context() -> bool:
-    """Make the CUDA context while no job is waiting for it."""
-    torch = sys.modules.get("torch")
-    if torch is None or not torch.cuda.is_available():
-        return False
-    try:
-        torch.zeros(1, device="cuda")
-        torch.cuda.synchronize()
-    except RuntimeError:
-        return False
-    with contextlib.suppress(Exception):
-        torch.randn(1, device="cuda")
-        sys.modules["triton"].runtime.driver.active.get_current_target()
-    with contextlib.suppress(Exception):
-        torch_private.register_gpu_patterns()
-    return True

@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ContextManager  # noqa: UP035
 
+from .patching import wrap
+
 # Given a kernel, its arguments by name, its grid, its options, and whether Inductor generated it.
 Launching = Callable[[Any, "dict[str, Any]", Any, "dict[str, Any]", bool], ContextManager[None]]
 Compiling = Callable[[Any, Any, "dict[str, Any]"], ContextManager[None]]
-
-
-def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    """`wrapper` gets the original first, then its arguments."""
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def wrapped(*arguments: Any, **keywords: Any) -> Any:
-        return wrapper(original, *arguments, **keywords)
-
-    setattr(owner, name, wrapped)
 
 
 def hash_installation() -> None:

@@ -62,13 +62,13 @@ def _next_job(work: socket.socket) -> dict[str, Any]:
 
 
 def _serve_scripts(work: socket.socket, gpu: bool) -> None:
-    from . import milestones, preload, reuse
+    from . import context, milestones, preload, reuse
 
     me = os.getpid()
     faulthandler.enable()
     atexit._clear()
     preload.after_fork()
-    snapshot = reuse.Snapshot() if gpu and preload.create_context() else None
+    snapshot = reuse.Snapshot() if gpu and context.create_context() else None
     channel.send(work, {"ready": True})
 
     def reply(status: int, reusable: bool) -> None:

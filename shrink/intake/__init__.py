@@ -38,10 +38,10 @@ def is_report(source: str) -> bool:
 def extract(source: str, folder: Path, python: str | None = None) -> Reproducer:
     """Write the likeliest reproducer of one report into `folder`. Its tools may lie beside `python`."""
     # Loaded late, since `is_report` runs at every start.
-    from shrink.intake.sources import read_source
+    from shrink.intake.sources import read_reports
     from shrink.intake.tools import with_installed_tools
 
-    reports = list(read_source(source))
+    reports = list(read_reports(source))
     usable = [report for report in reports if report.reproducers]
     if len(usable) > 1:
         raise InputError(f"{source} holds {len(usable)} reproducers. Reduce them with: shrink batch {source} -o OUT")

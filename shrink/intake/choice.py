@@ -13,9 +13,10 @@ from shrink.intake.commands import PYTEST, Command, find_commands
 from shrink.intake.logs import error_for, errors_in
 from shrink.intake.patience import limited_time
 from shrink.intake.reproducer import NoReproducer, Reproducer
-from shrink.intake.snippets import LANGUAGES, Part, Snippet, Text
+from shrink.intake.snippets import Part, Snippet, Text
 from shrink.intake.text import SAYS_FAILS, SAYS_WORKS
 from shrink.interesting.failures import Failure
+from shrink.languages import LANGUAGES
 from shrink.lowerings.mlir_pipeline import reproducer_flag
 
 MOST_REPRODUCERS = 3

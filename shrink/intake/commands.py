@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from shrink.intake.logs import error_in_log
-from shrink.intake.snippets import LANGUAGES
 from shrink.intake.text import SAYS_WORKS, straighten
+from shrink.languages import LANGUAGES
 
 # pytest's own form of a traceback hides which exception it was, and where.
 PYTEST = "python -m pytest --tb=native"

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from shrink.errors import InputError
 from shrink.intake import python_code
-from shrink.intake.snippets import LANGUAGES, Snippet
+from shrink.intake.snippets import Snippet
 from shrink.intake.text import decode, read_bytes, straighten, tidy
+from shrink.languages import LANGUAGES, MLIR_BYTECODE
 
 MAX_NEEDED_BYTES = 256 << 20
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from +(\w+)|import +([\w., ]+))")
 _QUOTED_PATH = re.compile(r"""["'](?:\./)?(\w[\w+-]{0,80}(?:/\w[\w+-]{0,80}){0,5}\.[\w.]{1,20})["']""")
-_BYTECODE = (b"ML\xefR", b"BC\xc0\xde")
+_BYTECODE = (MLIR_BYTECODE, b"BC\xc0\xde")
 
 
 def _true_name(path: Path) -> Path:

@@ -13,6 +13,7 @@ from typing import Any
 from shrink.errors import InputError
 from shrink.intake.patience import limited_time
 from shrink.intake.text import decode, tidy
+from shrink.markdown import block
 
 _MAX_TITLE = 200
 _SAVED_TITLE = re.compile(r"(?m)^([\w\[].*?)(?: #\d+\n+(?:Open|Closed)$|\n+\S+ opened this issue)")
@@ -41,8 +42,8 @@ def make_page(title: object, posts: Iterable[object]) -> Page:
     return Page(" ".join(_encodable(title).split())[:_MAX_TITLE], texts)
 
 
-def _as_fence(block: re.Match[str]) -> str:
-    return f"\n{fence(html.unescape(block[1].rstrip().removesuffix('</code>')))}\n"
+def _as_fence(found: re.Match[str]) -> str:
+    return f"\n{block(html.unescape(found[1].rstrip().removesuffix('</code>')))}\n"
 
 
 def _encodable(text: str) -> str:
@@ -61,12 +62,6 @@ def read_pages(name: str, data: bytes) -> list[Page]:
     if name.endswith((".html", ".htm")) or start.startswith(("<!doctype html", "<html")):
         return [_from_html(text)]
     return [make_page("", [text])]
-
-
-def fence(text: str, label: str = "") -> str:
-    """A code block that its own text cannot end."""
-    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{ticks}{label}\n{text.strip(chr(10))}\n{ticks}"
 
 
 def _from_json(text: str) -> list[Page]:
@@ -100,18 +95,18 @@ def _from_notebook(cells: list[dict[str, Any]]) -> Page:
             continue
         first, _, body = source.lstrip("\n").partition("\n")
         if first.startswith(("%%writefile ", "%%file ")):
-            rest.append(f"{first.split()[-1]}:\n{fence(body)}")
+            rest.append(f"{first.split()[-1]}:\n{block(body)}")
         elif first.startswith(("%%bash", "%%sh")):
-            rest.append(fence(body, "sh"))
+            rest.append(block(body, "sh"))
         elif not first.startswith("%%") or first.startswith(("%%time", "%%capture")):
             script.append(without_magics(source))
             rest += [f"$ {command}" for command in re.findall(r"(?m)^ *!(\w.*|\./.*)", source)]
         outputs = cell.get("outputs", [])
-        rest += [fence(text, "text") for text in map(_output_text, outputs) if text]
+        rest += [block(text, "text") for text in map(_output_text, outputs) if text]
         if any(output.get("output_type") == "error" for output in outputs):
             break
     code = "\n\n".join(filter(None, (part.strip("\n") for part in script)))
-    return make_page(make_page("", prose).title, [f"Reproducer:\n{fence(code, 'python')}", "\n\n".join(rest), *prose])
+    return make_page(make_page("", prose).title, [f"Reproducer:\n{block(code, 'python')}", "\n\n".join(rest), *prose])
 
 
 def without_magics(source: str) -> str:
@@ -165,7 +160,7 @@ class _HtmlReader(HTMLParser):
         elif self.code is None:
             self._mark(tag)
         elif tag == "pre":
-            self.parts.append(f"\n{fence(''.join(self.code), self.language)}\n")
+            self.parts.append(f"\n{block(''.join(self.code), self.language)}\n")
             self.code, self.language = None, ""
 
     def _mark(self, tag: str) -> None:

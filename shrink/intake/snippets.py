@@ -13,14 +13,8 @@ from shrink.intake import braced_code, inline, python_code
 from shrink.intake.pages import Page, without_magics
 from shrink.intake.patience import limited_time
 from shrink.intake.text import straighten
+from shrink.languages import LANGUAGES
 
-LANGUAGES = {
-    ".py": "python",
-    ".ptx": "ptx",
-    **dict.fromkeys((".mlir", ".ttir", ".ttgir", ".mlirbc"), "mlir"),
-    **dict.fromkeys((".ll", ".llir"), "llvm"),
-    **dict.fromkeys((".cpp", ".cu", ".cc", ".cxx", ".c", ".hip", ".h", ".hpp", ".cuh"), "cpp"),
-}
 MAX_PARTS = 5000
 
 _FILE_NAME = re.compile(rf"(?<![\w.+-])\w[\w.+-]{{0,80}}(?:{'|'.join(map(re.escape, LANGUAGES))})\b(?!\.\w)")

@@ -27,7 +27,7 @@ _ABOUT_ITS_FOLDER = re.compile(
 _FILE_NAME = re.compile(r"(?<![\w.+-])\w[\w.+-]{0,100}")
 
 
-def read_source(source: str, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[Report]:
+def read_reports(source: str, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[Report]:
     """At least one report. What cannot be read is a report too, with its problem."""
     path = Path(source)
     if github.is_url(source):

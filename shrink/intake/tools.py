@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import glob
-import os
 import re
 import shutil
 from dataclasses import replace
@@ -12,6 +10,7 @@ from shrink.edits import Replacement, splice
 from shrink.intake.reproducer import Reproducer
 from shrink.lowerings.mlir_tools import iree_opt
 from shrink.passes.command import Word, program, segments
+from shrink.runners.installed import versions_of
 
 _OF_THE_SHELL = ("cd", "export", "exit", "set", "ulimit", "if", "then", "else", "fi", "for", "do", "done")
 
@@ -36,11 +35,8 @@ def installed_forms(run: str, path: str) -> list[str]:
     stand_in = iree_opt(shutil.which("iree-compile", path=path) or "")
     run = splice(run, [Replacement(*word.span, stand_in) for word in _missing(run, path) if word.text == "iree-opt"])
     missing = _missing(run, path)
-    folders = path.split(os.pathsep) if missing else []
-    found = (name for folder in folders for name in glob.glob(f"{glob.escape(folder)}/{missing[0].text}-*"))
-    versions = {int(ending) for name in found if (ending := name.rpartition("-")[2]).isdecimal()}
     forms = [
         splice(run, [Replacement(*word.span, f"{word.text}-{version}") for word in missing])
-        for version in sorted(versions, reverse=True)
+        for version in (versions_of(missing[0].text, path) if missing else ())
     ]
     return [form for form in forms if not _missing(form, path)] or [run]

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from shrink.case import Case
 from shrink.inside import torch_private
 from shrink.lowerings.dumps import is_dump
-from shrink.lowerings.graph_reader import Record, read_graph, read_source
-from shrink.passes.graph import SPELLING, STRUCTURE, Graphs
-from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated, without_higher_order
-from shrink.passes.graph_inputs import Fidelity, Value
-from shrink.passes.graph_script import graph_case, survey_case
-from shrink.passes.graph_shapes import SHAPES
+from shrink.lowerings.graph_reader import Record, module_text, read_graph
+from shrink.passes.graph.form import Comparison, Graph, Step, comparing, differentiated, without_higher_order
+from shrink.passes.graph.inputs import Fidelity, Value
+from shrink.passes.graph.script import graph_case, survey_case
+from shrink.passes.graph.shapes import SHAPES
+from shrink.passes.graph.steps import SPELLING, STRUCTURE, Graphs
 from shrink.runners.job import Job
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ class _Recording:
         return (
             case.text
             if name == case.name
-            else read_source(file) or read_source(self.session.options.file.parent / name)
+            else module_text(file) or module_text(self.session.options.file.parent / name)
         )
 
 

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
-from shrink.passes.graph_form import Definition
+from shrink.passes.graph.form import Definition
 
 _REGISTERS = re.compile(r"\b(library|Library|custom_op|triton_op|register_\w+|load_library|load_inline)\b")
 

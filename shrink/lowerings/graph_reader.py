@@ -13,9 +13,9 @@ from typing import Any
 
 from shrink.inside import torch_private
 from shrink.lowerings.graph_definitions import definitions_of, environment_lines, operator_definitions
-from shrink.passes.graph_form import Definition, Graph, Step, rename
-from shrink.passes.graph_inputs import Fidelity, Value, input_source, view_of, with_method
-from shrink.passes.graph_script import RESERVED
+from shrink.passes.graph.form import Definition, Graph, Step, rename
+from shrink.passes.graph.inputs import Fidelity, Value, input_source, view_of, with_method
+from shrink.passes.graph.script import RESERVED
 
 Record = Mapping[str, Any]
 
@@ -231,7 +231,7 @@ def _sizes_from_tensors(inputs: list[Step], record: Record) -> list[Step]:
     ]
 
 
-def read_source(file: str | Path) -> str:
+def module_text(file: str | Path) -> str:
     try:
         with tokenize.open(file) as stream:
             return stream.read()

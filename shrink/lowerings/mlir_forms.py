@@ -6,20 +6,20 @@ import re
 from collections.abc import Iterator
 
 from shrink.case import Case
-from shrink.errors import InputError
+from shrink.errors import InputError, Malformed
+from shrink.languages import MLIR_BYTECODE, comment_mark, has_pin
 from shrink.lowerings import mlir_pipeline
 from shrink.lowerings.mlir_tools import Tool, find_tool, installed_tool
 from shrink.passes.command import COMMAND
 from shrink.passes.mlir import BULK, CUSTOM, GENERIC, OUTER, POLISH
 from shrink.passes.mlir.generic import is_generic, normalise
 from shrink.passes.mlir.outline import outline
-from shrink.passes.mlir.scan import Malformed
 from shrink.passes.mlir.tidy import tidy
 from shrink.passes.text import TEXT
 from shrink.runners.commands import PLACEHOLDER
 from shrink.session import Session
 
-_BYTECODE = "ML\udcefR"
+_BYTECODE = MLIR_BYTECODE.decode(errors="surrogateescape")
 _GENERIC = "--mlir-print-op-generic"
 _CLEAN_UPS = ("--canonicalize", "--cse", "--symbol-dce")
 # A result may need this many passes. With more, the earlier ones are run and their output is reduced.
@@ -68,7 +68,7 @@ def final_forms(session: Session) -> Iterator[Case]:
 
 
 def with_run_line(case: Case) -> Case:
-    start = "; RUN:" if case.suffix.lower() in (".ll", ".llir") else "// RUN:"
+    start = f"{comment_mark(case.suffix)} RUN:"
     if not PLACEHOLDER.search(case.command) or "\n" in case.command:
         return case
     # The input's own RUN lines hold the command as it was before it was reduced.
@@ -109,7 +109,7 @@ def _reduce_generic(session: Session, tool: Tool | None, thorough: bool) -> None
 def _clean_up(session: Session, tool: Tool) -> bool:
     """The tool's own simplifications know what each op means."""
     before = session.current
-    for flag in _CLEAN_UPS if "shrink: keep" not in before.text else ():
+    for flag in () if has_pin(before.text) else _CLEAN_UPS:
         text = tool.print(session, session.current, flag, _GENERIC)
         if text and (case := session.current.with_text(normalise(text))).tokens < session.current.tokens:
             session.offer(case)

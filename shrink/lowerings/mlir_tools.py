@@ -15,6 +15,7 @@ from shrink.interesting.predicate import Check
 from shrink.passes import command
 from shrink.passes.mlir.scan import PIN
 from shrink.passes.mlir.tidy import locations_to_pins, pins_to_locations
+from shrink.runners.installed import installed
 from shrink.runners.job import Job
 from shrink.session import Session
 
@@ -100,18 +101,6 @@ def iree_opt(near: str = "iree-compile") -> str:
     """A command that stands in for `iree-opt`, through the interpreter that `near` belongs to."""
     beside = Path(shutil.which(near) or "").with_name("python") if shutil.which(near) else None
     return f"{shlex.quote(str(beside)) if beside and beside.exists() else 'python'} -c {shlex.quote(_IREE_OPT)}"
-
-
-def installed(name: str) -> list[str]:
-    """The program itself if it is on the path, then its forms like `mlir-opt-19`, newest first."""
-    versions = {
-        int(ending)
-        for folder in os.get_exec_path()
-        if os.path.isdir(folder) and os.access(folder, os.R_OK)
-        for entry in os.listdir(folder)
-        if entry.startswith(f"{name}-") and (ending := entry[len(name) + 1 :]).isdecimal()
-    }
-    return [name] * bool(shutil.which(name)) + [f"{name}-{version}" for version in sorted(versions, reverse=True)]
 
 
 def _candidates(session: Session, case: Case) -> Iterator[Tool]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from shrink.case import Case
 from shrink.edits import Edit, Language, Pass, Replacement, Span
+from shrink.languages import KEEP
 from shrink.passes.text import TextView
 
 _STRING = r'"[^"\n]*"'
@@ -32,7 +33,7 @@ def _deleting(name: str, pattern: str, text: str) -> Iterator[Edit]:
 def drop_annotations(view: TextView) -> Iterator[Edit]:
     """All comments, all metadata with the debug records, or all attribute groups."""
     text = view.case.text
-    yield from _deleting("drop comments", r"^;(?!\s*shrink: keep).*\n|[ \t]*;(?!\s*shrink: keep).*", text)
+    yield from _deleting("drop comments", rf"^;(?!\s*{KEEP}).*\n|[ \t]*;(?!\s*{KEEP}).*", text)
     metadata = r"^!.*\n|^[ \t]+#dbg_.*\n|^.*@llvm\.dbg\..*\n|,? ![\w.]+ !\d+"
     yield from _deleting("drop metadata", metadata, text)
     yield from _deleting("drop attribute groups", r"^attributes #.*\n| #\d+\b", text)

@@ -9,8 +9,9 @@ from functools import cached_property
 
 from shrink.case import TOKEN, Case
 from shrink.edits import Edit, Language, Pass, Span
+from shrink.languages import KEEP, has_pin
 
-KEEP = re.compile(r"(#|//|;)\s*shrink: keep\b")
+_PIN = rf"(#|//|;)\s*{KEEP}"
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 # Finer edits wait until coarser ones have made the text this small.
 _MOST_EDITS = 20_000
@@ -43,8 +44,8 @@ class TextView:
     @cached_property
     def pinned(self) -> list[str]:
         """A pin alone on its line holds the next line too."""
-        found = re.finditer(rf"^[ \t]*{KEEP.pattern}.*\n.*|^.*{KEEP.pattern}.*", self.case.text, re.M)
-        return [it[0] for it in found] if "shrink: keep" in self.case.text else []
+        found = re.finditer(rf"^[ \t]*{_PIN}.*\n.*|^.*{_PIN}.*", self.case.text, re.M)
+        return [it[0] for it in found] if has_pin(self.case.text) else []
 
     def name(self, span: Span) -> str:
         return f"{self.case.text[span.start : min(span.end, span.start + 80)]} ({span.end - span.start})"

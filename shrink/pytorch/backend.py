@@ -17,9 +17,9 @@ import torch
 
 from shrink.errors import InputError, NotReproduced, ShrinkError
 from shrink.inside import torch_private
-from shrink.inside.graph_values import wait_for_gpu
-from shrink.passes.graph_form import Comparison, Graph, Step, differentiated
-from shrink.passes.graph_script import parameters
+from shrink.inside.context import wait_for_gpu
+from shrink.passes.graph.form import Comparison, Graph, Step, differentiated
+from shrink.passes.graph.script import parameters
 from shrink.pytorch.accuracy import WrongResult, find_difference
 from shrink.pytorch.saved import SavedGraph, capture, signature_of
 

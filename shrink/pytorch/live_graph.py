@@ -10,8 +10,8 @@ import torch
 from torch import fx
 
 from shrink.inside import torch_private
-from shrink.passes.graph_form import Graph, Step
-from shrink.passes.graph_inputs import Value
+from shrink.passes.graph.form import Graph, Step
+from shrink.passes.graph.inputs import Value
 
 Runnable = tuple[Any, Sequence[Any]]
 """A `GraphModule` and its inputs."""

@@ -20,8 +20,8 @@ from shrink.case import Case
 from shrink.edits import Edit, Language, Pass, Span, View
 from shrink.interesting.predicate import Verdict
 from shrink.interesting.wording import normalise
-from shrink.passes.graph import STRUCTURE, Graphs
-from shrink.passes.graph_form import Graph
+from shrink.passes.graph.form import Graph
+from shrink.passes.graph.steps import STRUCTURE, Graphs
 from shrink.pytorch.live_graph import LiveGraph, Runnable
 from shrink.search import Search
 

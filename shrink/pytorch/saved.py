@@ -19,10 +19,10 @@ from shrink.case import Case
 from shrink.errors import NotReproduced, Unverified
 from shrink.inside.graph_record import record_dynamic, record_graph, record_inputs, record_state
 from shrink.inside.graph_values import Describer
-from shrink.lowerings.graph_reader import read_graph, read_source
-from shrink.passes.graph_form import Graph
-from shrink.passes.graph_inputs import Fidelity
-from shrink.passes.graph_script import graph_case
+from shrink.lowerings.graph_reader import module_text, read_graph
+from shrink.passes.graph.form import Graph
+from shrink.passes.graph.inputs import Fidelity
+from shrink.passes.graph.script import graph_case
 
 _numbers = itertools.count()
 # Graphs with the same input share its file.
@@ -36,7 +36,7 @@ def capture(
     describer = Describer("", floats=fidelity == "exact")
     record = {**record_graph(module, describer), **record_state(options), **record_dynamic(module, inputs)}
     record.update(inputs=record_inputs(inputs, describer), level=level)
-    return read_graph(record, describer.files, read_source, fidelity)
+    return read_graph(record, describer.files, module_text, fidelity)
 
 
 def signature_of(error: BaseException) -> str:

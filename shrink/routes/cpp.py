@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from shrink.case import Case
 from shrink.edits import Edit, Span
-from shrink.errors import InputError
+from shrink.errors import InputError, Malformed
 from shrink.interesting.programs import SameVerdicts, sanitizer
 from shrink.interesting.signature import SameFailure
 from shrink.lowerings.outside import TEST, Reducer, drive
@@ -17,7 +17,6 @@ from shrink.options import Options
 from shrink.passes import command, cpp
 from shrink.passes.cpp.guards import loses_a_declaration, risks_undefined_behaviour
 from shrink.passes.cpp.layout import laid_out, with_pins_of, without_comments
-from shrink.passes.cpp.syntax import Malformed
 from shrink.passes.cpp.view import CppView
 from shrink.passes.text import TEXT
 from shrink.routes.route import Route

@@ -12,13 +12,13 @@ from shrink.case import Case
 from shrink.errors import InputError
 from shrink.interesting.predicate import Check
 from shrink.lowerings.mlir_forms import with_run_line
-from shrink.lowerings.mlir_tools import installed
 from shrink.lowerings.outside import TEST, Reducer, drive
 from shrink.options import Options
 from shrink.passes import command, llvm
 from shrink.passes.text import TEXT, TextView
 from shrink.routes.route import Route
 from shrink.routes.run_lines import command_in, with_installed_tools
+from shrink.runners.installed import installed
 from shrink.runners.job import Job
 from shrink.session import Session
 

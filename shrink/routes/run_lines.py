@@ -7,8 +7,9 @@ import shutil
 
 from shrink.edits import Replacement, splice
 from shrink.errors import InputError
-from shrink.lowerings.mlir_tools import installed, iree_opt
+from shrink.lowerings.mlir_tools import iree_opt
 from shrink.passes.command import program, segments
+from shrink.runners.installed import installed
 
 _RUN = re.compile(r"^[ \t]*(?://|;)+\s*RUN:(.*)", re.MULTILINE)
 _SUBSTITUTIONS = {"%s": "{}", "%t": "shrink-temporary", "%S": ".", "%p": ".", "%%": "%"}

@@ -11,8 +11,6 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,17 +20,17 @@ from shrink.errors import Unverified
 from shrink.runners import bytecode, commands, resources
 from shrink.runners.environment import FOR_WARM_SERVERS, for_jobs
 from shrink.runners.folder import Stage, collect
-from shrink.runners.job import Cancelled, Job, Outcome
+from shrink.runners.gpu_use import uses_gpu, uses_several_gpus, uses_streams
+from shrink.runners.job import Job, Outcome
 from shrink.runners.server import Server
+from shrink.runners.turns import Turns
 from shrink.runners.worker import Worker, WorkerLost
 
 _MOST_WARM_SERVERS = 4
 # Stopping a run costs its context, so one that is no longer wanted gets this long to end by itself.
 _WORTH_A_CONTEXT_SECONDS = 1.5
-_USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b|type='cuda'""")
-_USES_SEVERAL_GPUS = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
 # A context with one hardware queue instead of eight is made in less than half the time. Only streams use the others.
-_QUEUES, _USES_STREAMS = "CUDA_DEVICE_MAX_CONNECTIONS", re.compile(r"Stream\b|CUDA_DEVICE_MAX")
+_QUEUES = "CUDA_DEVICE_MAX_CONNECTIONS"
 _OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
 _DISK_FULL = "No space left on device"
 _ServerKey = tuple[str, tuple[tuple[str, str], ...]]
@@ -59,7 +57,7 @@ class LocalRunner:
         self._warm: list[tuple[_ServerKey, Server]] = []
         self._retired: list[Server] = []
         self._lock = threading.Lock()
-        self._turns = _Turns()
+        self._turns = Turns()
         self._numbers = itertools.count()
         self._compiler: Worker | None = None
 
@@ -118,7 +116,7 @@ class LocalRunner:
         else:
             server, call = self._plain_server(), None
             message = {"command": self._anchored(commands.fill(case.command, case.name))}
-        pooled = call is not None and _on_gpu(case) and not _USES_SEVERAL_GPUS.search(case.text)
+        pooled = call is not None and _on_gpu(case) and not uses_several_gpus(case.text)
 
         def fork() -> Worker:
             return server.fork(self._request(case, warm=call is not None, pooled=pooled))
@@ -145,9 +143,9 @@ class LocalRunner:
         (folder / ".tmp").mkdir(parents=True)
         environment = {"TMPDIR": str(folder / ".tmp"), "PWD": str(folder)}
         gpus = resources.visible_gpus() if _on_gpu(case) else ()
-        if len(gpus) > 1 and not _USES_SEVERAL_GPUS.search(case.command + case.text):
+        if len(gpus) > 1 and not uses_several_gpus(case.command + case.text):
             environment["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)].identifier
-        if pooled and not _USES_STREAMS.search(case.command + case.text) and _QUEUES not in self._environment:
+        if pooled and not uses_streams(case.command + case.text) and _QUEUES not in self._environment:
             environment[_QUEUES] = "1"
         if case.target:
             environment["SHRINK_TARGET"] = case.target
@@ -199,40 +197,4 @@ class LocalRunner:
 def _on_gpu(case: Case) -> bool:
     if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
         return False
-    return bool(_USES_GPU.search(case.command + case.text) and resources.visible_gpus())
-
-
-class _Turns:
-    """Jobs run side by side, until one needs the machine to itself."""
-
-    def __init__(self) -> None:
-        self.changed = threading.Condition()
-        self.running = 0
-        self.reserved = False
-
-    @contextmanager
-    def shared(self, cancel: threading.Event) -> Iterator[None]:
-        with self.changed:
-            self.changed.wait_for(lambda: not self.reserved)
-            if cancel.is_set():
-                raise Cancelled
-            self.running += 1
-        try:
-            yield
-        finally:
-            with self.changed:
-                self.running -= 1
-                self.changed.notify_all()
-
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        with self.changed:
-            self.changed.wait_for(lambda: not self.reserved)
-            self.reserved = True
-            self.changed.wait_for(lambda: not self.running)
-        try:
-            yield
-        finally:
-            with self.changed:
-                self.reserved = False
-                self.changed.notify_all()
+    return uses_gpu(case.command + case.text) and bool(resources.visible_gpus())

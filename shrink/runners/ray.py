@@ -15,11 +15,11 @@ from pathlib import Path
 
 from shrink.case import Case
 from shrink.errors import InputError, Unverified
+from shrink.runners.gpu_use import uses_gpu
 from shrink.runners.job import Job, Outcome
 from shrink.runners.local import LocalRunner, Setup
 from shrink.runners.ray_pool import Call, NodesLost, Pool
 
-_USES_GPU = re.compile(r"""["']cuda(:\d)?["']|\.cuda\b|_cuda\b|\bnvcc\b""")
 _MOST_SENT_BYTES = 256 << 20
 _Files = Mapping[str, tuple[bytes, int]]
 
@@ -37,7 +37,7 @@ class RayRunner:
         with self._lock:
             if self._started:
                 return
-            on_gpu = self._pool.has_gpus and not case.target and bool(_USES_GPU.search(case.command + case.text))
+            on_gpu = self._pool.has_gpus and not case.target and uses_gpu(case.command + case.text)
             shapes = self._pool.shapes(gpus=on_gpu, others=not on_gpu)
             files = _named_files(self._setup.neighbours, case)
             self._pool.start(partial(_Node, self._setup, self._setup.python == sys.executable, files, case), shapes)

@@ -13,7 +13,7 @@ from shrink.cli import reduce_command
 
 # Lowest first. A module imports from its own layer and from those before it.
 LAYERS = [
-    "errors case edits options result source progress",
+    "errors languages markdown case edits options result source progress",
     "inside",
     "runners",
     "interesting",
@@ -21,7 +21,7 @@ LAYERS = [
     "agenda search builders bench baseline session",
     "lowerings",
     "routes",
-    "store journal request finish report reduction",
+    "store journal request finish versions report reduction",
     "api __init__",
     "intake",
     "batch pytorch",

@@ -19,7 +19,7 @@ from shrink.intake.choice import choose
 from shrink.intake.pages import make_page
 from shrink.intake.reproducer import NoReproducer
 from shrink.intake.snippets import split
-from shrink.intake.sources import read_source
+from shrink.intake.sources import read_reports
 
 SCRIPT = '''\
 import os
@@ -340,7 +340,7 @@ def test_triton_ir_gets_the_target_that_the_report_names(tmp_path):
 def test_what_cannot_run_is_said_plainly(tmp_path, name, content, kind, reason):
     with pytest.raises(InputError, match=reason):
         read(tmp_path, name, content)
-    assert type(next(read_source(str(tmp_path / name))).problem) is kind
+    assert type(next(read_reports(str(tmp_path / name))).problem) is kind
 
 
 @pytest.mark.parametrize("name", ["a.py", "a.mlir", "words.txt", "data.json", "absent.txt"])

@@ -10,7 +10,7 @@ import pytest
 
 from shrink.errors import InputError
 from shrink.intake import archives, extract, text
-from shrink.intake.sources import read_source
+from shrink.intake.sources import read_reports
 from shrink.routes.run_lines import command_in
 
 SCRIPT = b"import json\njson.loads('{')\n"
@@ -42,7 +42,7 @@ def reports(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-    return {report.source.removeprefix(f"{folder}/"): report for report in read_source(str(folder))}
+    return {report.source.removeprefix(f"{folder}/"): report for report in read_reports(str(folder))}
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.zip", zipped), ("a.tar.gz", tarred), ("renamed.zip", tarred)])
@@ -174,6 +174,6 @@ def test_a_report_that_takes_too_long_to_read_is_refused_alone(tmp_path, monkeyp
     monkeypatch.setattr("shrink.intake.patience.MAX_CPU_SECONDS", 0.2)
     (tmp_path / "a.md").write_text("import a(\n" * 200_000)
     (tmp_path / "b.md").write_text("```\nimport os\nos.stat('')\n```")
-    slow, quick = read_source(str(tmp_path))
+    slow, quick = read_reports(str(tmp_path))
     assert "limit of 0.2 s" in str(slow.problem)
     assert quick.reproducers

@@ -10,10 +10,11 @@ from support import EXAMPLES, needs
 
 from shrink.case import Case
 from shrink.edits import combine
+from shrink.errors import Malformed
 from shrink.passes.mlir import CUSTOM, GENERIC
 from shrink.passes.mlir.generic import normalise, read, write
 from shrink.passes.mlir.outline import outline, walk
-from shrink.passes.mlir.scan import MAX_NESTING, Malformed
+from shrink.passes.mlir.scan import MAX_NESTING
 from shrink.passes.mlir.tidy import tidy
 
 pytestmark = needs("mlir-opt-22")

@@ -7,8 +7,9 @@ import pytest
 from support import EXAMPLES, needs
 
 from shrink.case import Case
+from shrink.errors import Malformed
 from shrink.passes.cpp import CHECKED, CRASHING, cleaned_up
-from shrink.passes.cpp.syntax import MAX_NESTING, Malformed
+from shrink.passes.cpp.syntax import MAX_NESTING
 from shrink.passes.cpp.view import CppView
 from shrink.routes.cpp import neighbours
 

@@ -12,10 +12,10 @@ from shrink.case import Case  # noqa: E402
 from shrink.inside.probes.graphs_survey import survey_graph  # noqa: E402
 from shrink.interesting.predicate import Verdict  # noqa: E402
 from shrink.lowerings.graph import with_survey  # noqa: E402
-from shrink.passes.graph import SPELLING, STRUCTURE, Graphs  # noqa: E402
-from shrink.passes.graph_form import Comparison, Graph, Step, comparing, differentiated  # noqa: E402
-from shrink.passes.graph_inputs import Value, input_source  # noqa: E402
-from shrink.passes.graph_script import graph_case, survey_case  # noqa: E402
+from shrink.passes.graph.form import Comparison, Graph, Step, comparing, differentiated  # noqa: E402
+from shrink.passes.graph.inputs import Value, input_source  # noqa: E402
+from shrink.passes.graph.script import graph_case, survey_case  # noqa: E402
+from shrink.passes.graph.steps import SPELLING, STRUCTURE, Graphs  # noqa: E402
 from shrink.search import Search  # noqa: E402
 
 LIKE = Case("graph.py", "", "python {}")

@@ -7,7 +7,7 @@ import os
 import traceback
 from typing import Any
 
-from ..graph_values import wait_for_gpu
+from ..context import wait_for_gpu
 
 
 def _fail_on_gpu_fault() -> None:

@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from .. import torch_private
+from ..context import wait_for_gpu
 from ..graph_record import record_dynamic, record_graph, record_inputs, record_state
-from ..graph_values import Describer, wait_for_gpu
+from ..graph_values import Describer
 
 # A long training loop is not slowed by more than this. Later calls keep the inputs of an earlier one.
 _RECORDING_SECONDS = 20

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from .. import triton_private
-from ..triton_private import wrap
+from ..patching import wrap
 from ..without_gpu import use_cpu_for_cuda
 
 # Each storage gets addresses of its own, far from all others, so that a pointer still tells where it came from.

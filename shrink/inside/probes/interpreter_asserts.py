@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import triton_private
+from ..patching import wrap
 from . import interpreter
 
 _Lanes = dict[tuple[int, ...], list[int]]
@@ -32,9 +33,9 @@ def install() -> None:
         """On a GPU, a program ends at the assert that it trips."""
         return type(mask)(mask.data & False, mask.dtype) if tripped.get(builder.grid_idx) else mask
 
-    triton_private.wrap(builder, "create_assert", note)
-    triton_private.wrap(builder, "create_masked_load", lambda load, at, mask, *rest: load(at, masked(mask), *rest))
-    triton_private.wrap(builder, "create_masked_store", lambda put, at, x, mask, *rest: put(at, x, masked(mask), *rest))
+    wrap(builder, "create_assert", note)
+    wrap(builder, "create_masked_load", lambda load, at, mask, *rest: load(at, masked(mask), *rest))
+    wrap(builder, "create_masked_store", lambda put, at, x, mask, *rest: put(at, x, masked(mask), *rest))
     if Path("expected-lanes").exists():
         expected = {tuple(program): lanes for program, lanes in json.loads(Path("expected-lanes").read_text())}
         triton_private.interpret_only(list(expected))

@@ -8,11 +8,11 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import triton_private
+from ..context import wait_for_gpu
 from ..kernel_source import Definitions, Tensors
 
 _LAUNCHES_KEPT = 8
@@ -40,7 +40,7 @@ class _Recorder:
     def launching(
         self, kernel: Any, arguments: dict[str, Any], grid: Any, options: dict[str, Any], generated: bool
     ) -> Iterator[None]:
-        _wait_for_gpu()
+        wait_for_gpu()
         self.launches += 1
         prefix = f"kernel-{self.launches % _LAUNCHES_KEPT}"
         known = {"number": self.launches, "generated": generated}
@@ -48,7 +48,7 @@ class _Recorder:
             f"{prefix}.json", lambda: {**known, **_launch(kernel, arguments, grid, options, f"{prefix}-")}
         ):
             yield
-            _wait_for_gpu()
+            wait_for_gpu()
 
     @contextlib.contextmanager
     def _recorded(self, file: str, describe: Callable[[], dict[str, Any]]) -> Iterator[None]:
@@ -112,12 +112,6 @@ def _launch(kernel: Any, arguments: dict[str, Any], grid: Any, options: dict[str
         "imports": ["import torch", *definitions.imports],
         "definitions": definitions.parts,
     }
-
-
-def _wait_for_gpu() -> None:
-    torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_initialized():
-        torch.cuda.synchronize()
 
 
 def _write(file: str, text: str) -> None:

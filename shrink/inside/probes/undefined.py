@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from ..triton_private import wrap
+from ..patching import wrap
 
 
 def install() -> None:

@@ -8,10 +8,10 @@ from functools import partial, wraps
 
 from shrink.case import Case
 from shrink.edits import Edit, Language, Pass, combine
+from shrink.errors import Malformed
 from shrink.passes.cpp import cuts, expressions, inlining, records
 from shrink.passes.cpp.guards import loses_a_declaration, risks_undefined_behaviour
 from shrink.passes.cpp.layout import laid_out
-from shrink.passes.cpp.syntax import Malformed
 from shrink.passes.cpp.view import CppView
 
 Edits = Callable[[CppView], Iterable[Edit]]
@@ -36,10 +36,6 @@ _REWRITES: tuple[Edits, ...] = (
 )
 """These mostly do not."""
 _MOST_ROUNDS = 8
-
-
-def _unpinned(edits: Edits) -> Edits:
-    return wraps(edits)(lambda view: filter(view.allows, edits(view)))
 
 
 def _applied(view: CppView, edit: Edit) -> CppView | None:
@@ -77,7 +73,7 @@ def _swept(view: CppView, before: CppView, checked: bool) -> CppView:
 
 
 def _build(checked: bool, view: CppView, edit: Edit) -> Iterator[Case]:
-    if edited := _applied(view, edit):
+    if view.allows(edit) and (edited := _applied(view, edit)):
         edited = _swept(edited, view, checked)
         if not (checked and risks_undefined_behaviour(view, edited)):
             yield laid_out(edited)
@@ -95,47 +91,43 @@ def cleaned_up(case: Case, *, checked: bool) -> Case:
     return laid_out(view)
 
 
-def _passes(*rows: tuple[Edits, int, float]) -> list[Pass[CppView]]:
-    return [Pass(_unpinned(edits), stage, share) for edits, stage, share in rows]
-
-
 def _hopeful(edits: Edits, hopeless: str) -> Edits:
     return wraps(edits)(lambda view: (edit for edit in edits(view) if not re.fullmatch(hopeless, edit.name)))
 
 
 CRASHING: Language[CppView] = Language(
     CppView,
-    _passes(
-        (cuts.delete_unused, 0, 0.5),
-        (cuts.delete_bodies, 0, 0.5),
-        (cuts.delete_statements, 0, 0.5),
-        (cuts.unwrap_statements, 1, 0.5),
-        (expressions.drop_parameters, 1, 1),
-        (expressions.use_constants, 1, 0.5),
-        (expressions.bypass_calls, 1, 0),
-        (expressions.drop_operands, 2, 0.25),
-        (expressions.drop_decorations, 2, 0.5),
-        *((edits, 2, 0.5) for edits in _REWRITES),
-        *((edits, 2, 1) for edits in _CLEAN_UPS),
-        (expressions.drop_items, 3, 0.5),
-    ),
+    [
+        Pass(cuts.delete_unused, stage=0, share=0.5),
+        Pass(cuts.delete_bodies, stage=0, share=0.5),
+        Pass(cuts.delete_statements, stage=0, share=0.5),
+        Pass(cuts.unwrap_statements, stage=1, share=0.5),
+        Pass(expressions.drop_parameters, stage=1, share=1),
+        Pass(expressions.use_constants, stage=1, share=0.5),
+        Pass(expressions.bypass_calls, stage=1, share=0),
+        Pass(expressions.drop_operands, stage=2, share=0.25),
+        Pass(expressions.drop_decorations, stage=2, share=0.5),
+        *(Pass(edits, stage=2, share=0.5) for edits in _REWRITES),
+        *(Pass(edits, stage=2, share=1) for edits in _CLEAN_UPS),
+        Pass(expressions.drop_items, stage=3, share=0.5),
+    ],
     partial(_build, False),
 )
 """For a compiler or a program that crashes. Most of the file can go, so it goes in large chunks."""
 
 CHECKED: Language[CppView] = Language(
     CppView,
-    _passes(
-        *((edits, 0, 1) for edits in (cuts.delete_unused, expressions.drop_parameters, *_CLEAN_UPS)),
-        *((edits, 0, 0.5) for edits in _REWRITES),
-        (expressions.drop_decorations, 0, 0.25),
-        (cuts.delete_repeats, 0, 0),
-        (expressions.bypass_calls, 1, 0),
-        (cuts.delete_statements, 1, 0),
-        (_hopeful(expressions.drop_operands, r"drop \S+ (?![01]$)\d.*"), 1, 0),
-        (cuts.unwrap_statements, 2, 0),
-        (expressions.drop_items, 2, 0),
-    ),
+    [
+        *(Pass(edits, stage=0, share=1) for edits in (cuts.delete_unused, expressions.drop_parameters, *_CLEAN_UPS)),
+        *(Pass(edits, stage=0, share=0.5) for edits in _REWRITES),
+        Pass(expressions.drop_decorations, stage=0, share=0.25),
+        Pass(cuts.delete_repeats, stage=0, share=0),
+        Pass(expressions.bypass_calls, stage=1, share=0),
+        Pass(cuts.delete_statements, stage=1, share=0),
+        Pass(_hopeful(expressions.drop_operands, r"drop \S+ (?![01]$)\d.*"), stage=1, share=0),
+        Pass(cuts.unwrap_statements, stage=2, share=0),
+        Pass(expressions.drop_items, stage=2, share=0),
+    ],
     partial(_build, True),
 )
 """For a program that checks its own results. Few cuts hold, so rewrites go first and each cut is tried alone."""

@@ -6,6 +6,7 @@ import re
 
 from shrink.case import TOKEN, Case
 from shrink.edits import Replacement, splice
+from shrink.languages import KEEP
 from shrink.passes.cpp.syntax import Statement
 from shrink.passes.cpp.view import CppView
 
@@ -30,7 +31,7 @@ def laid_out(view: CppView) -> Case:
         after_comment = "//" in view.text[view.text.rfind("\n", 0, start) + 1 : start]
         if "\n" in view.text[start:position] and not any(pin.start < start < pin.end - 1 for pin in view.pins):
             changes.append(Replacement(start, position, "\n" * (1 + (apart and not after_comment)) + "  " * depth))
-    text = re.sub(r"\n\s*\n(?=[ \t]*// shrink: keep)", "\n\n", splice(view.text, changes))
+    text = re.sub(rf"\n\s*\n(?=[ \t]*//\s*{KEEP})", "\n\n", splice(view.text, changes))
     return view.case.with_text(text.strip() + "\n")
 
 

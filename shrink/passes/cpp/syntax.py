@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shrink.edits import Span
-from shrink.errors import InputError
+from shrink.errors import Malformed
 
 MAX_NESTING = 100
 
@@ -26,12 +26,6 @@ _LOOPS_AND_BRANCHES = {"if", "for", "while", "switch", "catch"}
 _BEFORE_A_BODY = {"(", "const", "noexcept", "override", "mutable", "try"}
 _RECORDS = {"struct", "class", "union"}
 _MACRO = re.compile(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+")
-
-
-class Malformed(InputError):
-    def __init__(self, text: str, position: int, problem: str) -> None:
-        line = text.count("\n", 0, position) + 1
-        super().__init__(f"line {line}: {problem}")
 
 
 @dataclass(eq=False, slots=True)

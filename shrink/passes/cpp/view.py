@@ -11,9 +11,10 @@ from functools import cached_property
 
 from shrink.case import Case
 from shrink.edits import Edit, Replacement, Span
+from shrink.languages import KEEP
 from shrink.passes.cpp.syntax import Node, Statement, flatten, read, span_of, split
 
-_PIN = re.compile(r"/[/*]\s*shrink:\s*keep\b")
+_PIN = re.compile(rf"/[/*]\s*{KEEP}")
 _DEFINE = re.compile(r"#\s*define\s+(\w+)")
 _WITH_ARGUMENTS = {"template", "alignas", "__align__", "__attribute__", "__launch_bounds__", "__declspec"}
 _NO_DECLARATION = {"return", "delete", "goto", "throw", "else", "case", "new", "namespace", "friend", "asm", "if"}

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from shrink.case import Case
 from shrink.edits import Edit, Replacement, Span, splice
-from shrink.passes.mlir.scan import PIN, STRING, Malformed, item_spans, item_with_comma, skip_group, whole_lines
+from shrink.errors import Malformed
+from shrink.passes.mlir.scan import PIN, STRING, item_spans, item_with_comma, skip_group, whole_lines
 from shrink.passes.mlir.types import literal
 
 _LOCATION = re.compile(rf"{STRING}|//[^\n]*| loc\(")

@@ -9,8 +9,9 @@ from functools import cached_property
 
 from shrink.case import Case
 from shrink.edits import Edit, Replacement, Span
+from shrink.errors import Malformed
 from shrink.passes.mlir.outline import Statement, outline, walk
-from shrink.passes.mlir.scan import ALIAS, VALUE, Malformed, item_spans, item_with_comma, items, skip_group, whole_lines
+from shrink.passes.mlir.scan import ALIAS, VALUE, item_spans, item_with_comma, items, skip_group, whole_lines
 
 _SYMBOL = re.compile(r'@(?:[\w$.-]+|"[^"\n]*")')
 _DECLARED = re.compile(r"\s*=(?!=)|:\s")

@@ -7,18 +7,9 @@ from itertools import count
 from sys import intern
 from typing import NamedTuple
 
+from shrink.errors import Malformed
 from shrink.passes.mlir.ir import Argument, Attributes, Block, Module, Op, write_ops
-from shrink.passes.mlir.scan import (
-    ALIAS,
-    MAX_NESTING,
-    PIN,
-    STRING,
-    VALUE,
-    Malformed,
-    items,
-    skip_group,
-    skip_space,
-)
+from shrink.passes.mlir.scan import ALIAS, MAX_NESTING, PIN, STRING, VALUE, items, skip_group, skip_space
 
 _RESULT = rf"{VALUE}(?::\d{{1,5}})?"
 _HEAD = re.compile(rf'(?:({_RESULT}(?:\s*,\s*{_RESULT})*)\s*=\s*)?"([^"\n]*)"\s*\(([^()]*)\)(?:\s*\[([^\[\]]*)\])?')

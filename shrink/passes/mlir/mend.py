@@ -13,10 +13,10 @@ from itertools import count
 
 from shrink.case import Case
 from shrink.edits import Edit
+from shrink.errors import Malformed
 from shrink.passes.mlir import flow
 from shrink.passes.mlir.generic import read, write
 from shrink.passes.mlir.ir import Argument, Block, Op, walk, walk_blocks, write_ops
-from shrink.passes.mlir.scan import Malformed
 from shrink.passes.mlir.symbols import Function, Symbols
 from shrink.passes.mlir.types import stand_in
 from shrink.passes.mlir.view import GenericView, pinned_content

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shrink.edits import Span
-from shrink.passes.mlir.scan import MAX_NESTING, PIN, STRING, VALUE, Malformed, skip_group, skip_space
+from shrink.errors import Malformed
+from shrink.passes.mlir.scan import MAX_NESTING, PIN, STRING, VALUE, skip_group, skip_space
 
 _RESULTS = rf"{VALUE}(?::\d+)?(?:\s*,\s*{VALUE}(?::\d+)?)*\s*="
 # Ops of the enclosing op's dialect may go without their prefix.

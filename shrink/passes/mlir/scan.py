@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from shrink.edits import Span
-from shrink.errors import InputError
+from shrink.errors import Malformed
+from shrink.languages import KEEP
 
 # Printed IR rarely nests 30 deep. Much more than this limit would exhaust Python's stack.
 MAX_NESTING = 150
@@ -13,21 +14,13 @@ MAX_NESTING = 150
 STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 VALUE = r"%[\w$.-]+"
 ALIAS = re.compile(r"[#!][A-Za-z_][\w$]*(?![\w$.<])")
-PIN = re.compile(r"//\s*shrink:\s*keep\b[^\n]*")
+PIN = re.compile(rf"//\s*{KEEP}[^\n]*")
 PIN_COMMENT = "// shrink: keep"
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _MARK = re.compile(rf'{STRING}|//[^\n]*|->|<=|[()\[\]{{}}<>"]')
 _LIST_MARK = re.compile(rf"{STRING}|->|<=|[(\[{{<,]")
 _SPACE = re.compile(r"\s*(?://[^\n]*\s*)*")
-
-
-class Malformed(InputError):
-    """The text is not MLIR, or not in the form that the reader needs."""
-
-    def __init__(self, text: str, position: int, problem: str) -> None:
-        self.line = text.count("\n", 0, position) + 1
-        super().__init__(f"line {self.line}: {problem}")
 
 
 def skip_space(text: str, position: int) -> int:

@@ -94,7 +94,7 @@ def _endless_loops(program: Program) -> Iterator[str]:
         exits = [node for node in body if isinstance(node, ast.Break | ast.Return | ast.Raise)]
         if program.in_kernel(loop):
             # An endless kernel ties up the card, so what ends its loop is not edited at all.
-            if any(isinstance(it.func, ast.Subscript) or callee(it) == "run" for it in program.all(ast.Call)):
+            if program.launches or any(callee(it) == "run" for it in program.all(ast.Call)):
                 yield KERNEL_LOOP + " ".join(ast.dump(node) for node in [loop.test, *steps])
         elif not steps and not exits and not any(isinstance(node, ast.Call) for node in ast.walk(loop.test)):
             yield f"while {ast.dump(loop.test)}"

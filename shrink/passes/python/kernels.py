@@ -15,8 +15,7 @@ from shrink.passes.python.view import PythonView
 
 def run_one_program(view: PythonView) -> Iterator[Edit]:
     """With a grid of one, every program's number is 0, and most index arithmetic folds away."""
-    launches = [call for call in view.all(ast.Call) if isinstance(call.func, ast.Subscript) and view.kernels]
-    grids = [view.put(grid, "1,") for call in launches if view.code(grid := getattr(call.func, "slice")) != "1,"]  # noqa: B009
+    grids = [view.put(grid, "1,") for _, grid in view.launches if view.code(grid) != "1,"]
     numbers = [view.put(call, "0") for call in view.all(ast.Call) if dotted(call.func) == "tl.program_id"]
     if numbers:
         yield view.edit("program 0", *grids, *numbers, ladder="programs")

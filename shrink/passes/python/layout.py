@@ -9,6 +9,7 @@ from itertools import pairwise
 import libcst as cst
 
 from shrink.edits import Replacement, splice
+from shrink.languages import has_pin
 from shrink.passes.python.source import Function, Source
 
 _WIDEST_LINE = 120
@@ -23,7 +24,7 @@ class _Plain(cst.CSTTransformer):
         self.keep_comments = keep_comments
 
     def _keeps(self, comment: cst.Comment | None) -> bool:
-        return comment is not None and (self.keep_comments or "shrink: keep" in comment.value)
+        return comment is not None and (self.keep_comments or has_pin(comment.value))
 
     def leave_EmptyLine(
         self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine

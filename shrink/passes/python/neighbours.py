@@ -44,7 +44,7 @@ def _settings(view: PythonView) -> Iterator[Replacement]:
             continue
         for call in view.all(ast.Call):
             end = view.span(call).end - 1
-            if isinstance(call.func, ast.Subscript) and view.kernels and call.args:
+            if call in dict(view.launches) and call.args:
                 yield Replacement(end, end, f", {name}={values[turn]}")
             elif dotted(call.func) == "triton.compile" and len(call.args) == 2 and not call.keywords:
                 yield Replacement(end, end, f', {{"{name}": {values[turn]}}}')

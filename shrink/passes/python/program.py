@@ -7,10 +7,11 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from shrink.languages import KEEP, has_pin
 from shrink.passes.python.names import Names
 from shrink.passes.python.source import Function, Source, callee, dotted
 
-_PIN = re.compile(r"#\s*shrink: keep\b")
+_PIN = re.compile(rf"#\s*{KEEP}")
 _ACTING = (ast.Yield, ast.YieldFrom, ast.Await, ast.NamedExpr)
 _KERNEL_EFFECTS = re.compile(r"store|atomic|assert|print|barrier|scatter|asm")
 _HOST_EFFECTS = re.compile(r".*[^_]_$|backward|grad|synchronize|run|warmup|compile|cpu|item|print|assert\w*|pop|load")
@@ -29,6 +30,12 @@ class Program(Source):
     def kernels(self) -> list[Function]:
         """Functions that Triton compiles."""
         return [function for function in self.functions if any(map(_is_jit, function.decorator_list))]
+
+    @cached_property
+    def launches(self) -> list[tuple[ast.Call, ast.expr]]:
+        """Each `kernel[grid](...)`, with its grid."""
+        calls = self.all(ast.Call) if self.kernels else ()
+        return [(call, call.func.slice) for call in calls if isinstance(call.func, ast.Subscript)]
 
     def in_kernel(self, node: ast.AST) -> bool:
         return node in self._in_kernels
@@ -52,7 +59,7 @@ class Program(Source):
     @cached_property
     def pinned(self) -> list[ast.stmt]:
         """A pin holds the statement on its line or, when it stands alone, the next one."""
-        if "shrink: keep" not in self.text:
+        if not has_pin(self.text):
             return []
         pinned = []
         for number, line in enumerate(self.lines, start=1):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from shrink.edits import Edit, Replacement, Span
+from shrink.languages import KEEP
 from shrink.passes.python import calls, liveness
 from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.names import Binding
@@ -154,7 +155,7 @@ def split_assignments(view: PythonView) -> Iterator[Edit]:
 
 def delete_text_lines(view: PythonView) -> Iterator[Edit]:
     """Comments, and the lines of strings that hold other code."""
-    for found in re.finditer(r"^[ \t]*#(?!.*shrink: keep).*\n", view.text, re.M):
+    for found in re.finditer(rf"^[ \t]*#(?!.*{KEEP}).*\n", view.text, re.M):
         yield Edit.replace(found[0], Span(*found.span()), "", equivalent=True)
     for node in view.all(ast.Constant):
         if isinstance(node.value, str) and node.end_lineno != node.lineno:
@@ -187,8 +188,7 @@ def _turns(view: PythonView, iterable: ast.expr) -> list[str]:
 
 def _starts_the_kernel(view: PythonView, statement: ast.stmt) -> bool:
     """A script that is one kernel cannot fail without its launch or compile, and the wait or comparison after it."""
-    call = statement.value if isinstance(statement, ast.Expr) else None
-    return statement is view.tree.body[-1] or (isinstance(call, ast.Call) and isinstance(call.func, ast.Subscript))
+    return statement is view.tree.body[-1] or any(view.parents[call] is statement for call, _ in view.launches)
 
 
 def _is_first_for(view: PythonView, binding: Binding, use: ast.Name) -> bool:

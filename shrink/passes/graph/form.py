@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from shrink.edits import Replacement
-from shrink.passes.graph_inputs import Fidelity, Value, input_source
+from shrink.passes.graph.inputs import Fidelity, Value, input_source
 
 DROP = ""
 CUT = "cut"

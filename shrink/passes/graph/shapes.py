@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from shrink.edits import Edit, Pass, Replacement
-from shrink.passes.graph import has_ties
-from shrink.passes.graph_form import WRITE, Graph
+from shrink.passes.graph.form import WRITE, Graph
+from shrink.passes.graph.steps import has_ties
 
 # A list of sizes, or the items of a vector.
 _NUMBERS = re.compile(r"(?P<items>(?<=torch\.tensor\(\[)[^\[\]]+)|(?<=[(\[])\d+(?:, \d+)*(?=[)\]]|, \w+=)")

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from shrink.case import Case, count_tokens
 from shrink.edits import Edit, Language, Pass, Replacement, Span, combine
-from shrink.passes.graph_form import CUT, DROP, END, USE, WRITE, Graph
-from shrink.passes.graph_inputs import Value, counting, filled, input_source, random_integers, with_method
+from shrink.passes.graph.form import CUT, DROP, END, USE, WRITE, Graph
+from shrink.passes.graph.inputs import Value, counting, filled, input_source, random_integers, with_method
 
 # Above this many operations a run is slow, so it pays to spend more runs on smaller candidates.
 _LARGE = 24

@@ -11,8 +11,8 @@ from textwrap import indent
 
 from shrink.case import Case
 from shrink.inside import torch_private
-from shrink.passes.graph_form import Comparison, Definition, Graph, rename
-from shrink.passes.graph_inputs import with_method
+from shrink.passes.graph.form import Comparison, Definition, Graph, rename
+from shrink.passes.graph.inputs import with_method
 
 RESERVED = {"f", "graph", "run", "run_graph", "inductor", "out", "torch", "os", *dir(builtins), *keyword.kwlist}
 """Names that no value may take."""
