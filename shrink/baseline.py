@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.errors import NotReproduced
-from shrink.interesting import lacks
 from shrink.interesting.flaky import Tally
 from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
 from shrink.options import Options
+from shrink.runners import lacks
 from shrink.runners.job import Job, Outcome
 
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
@@ -68,6 +68,8 @@ def establish(case: Case, bench: Bench) -> Baseline:
     beside = min(repeats, bench.runner.slots - 1)
     outcomes = bench.run_all([cold, *[warm] * beside])
     signature = _first_signature(case, outcomes, bench)
+    # A fork that got stuck after a GPU fault says nothing about how often the input fails.
+    outcomes = [it for it in outcomes if options.hang is not None or not (it.warm and it.timed_out)]
     outcomes += bench.run_all([warm] * max(0, 1 + repeats - len(outcomes)))
 
     def hits(runs: list[Outcome]) -> list[Outcome]:

@@ -7,9 +7,10 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from shrink.options import Options
 from shrink.runners.job import Cancelled, Job, Outcome, Runner
@@ -24,6 +25,11 @@ _Question = tuple[object, ...]
 
 class OutOfTime(Exception):
     """The budget is spent."""
+
+
+class _Expected(NamedTuple):
+    outcome: Future[Outcome]
+    cancel: threading.Event
 
 
 class Bench:
@@ -42,7 +48,7 @@ class Bench:
         self._stopped = False
         self._timer: threading.Timer | None = None
         self._background = ThreadPoolExecutor(runner.slots)
-        self._expected: defaultdict[_Question, list[Future[Outcome]]] = defaultdict(list)
+        self._expected: defaultdict[_Question, list[_Expected]] = defaultdict(list)
 
     @property
     def seconds(self) -> float:
@@ -100,24 +106,27 @@ class Bench:
     def expect(self, jobs: Iterable[Job], *, spare: int) -> None:
         """Starts the first of the jobs that will probably be asked for, and leaves `spare` slots for other work."""
         with self._lock:
-            waiting = {question: len(futures) for question, futures in self._expected.items()}
-            under_way = sum(not it.done() for futures in self._expected.values() for it in futures)
+            started = {question: len(runs) for question, runs in self._expected.items()}
+            under_way = sum(not it.outcome.done() for runs in self._expected.values() for it in runs)
             for job in jobs:
-                question = self._question(job)
-                if waiting.get(question):
-                    waiting[question] -= 1
+                question, cancel = self._question(job), threading.Event()
+                if started.get(question):
+                    started[question] -= 1
                 elif under_way < self.runner.slots - spare:
                     under_way += 1
-                    self._expected[question].append(self._background.submit(self._execute, job, threading.Event()))
+                    outcome = self._background.submit(self._execute, job, cancel)
+                    self._expected[question].append(_Expected(outcome, cancel))
 
     def run(self, job: Job, cancel: threading.Event | None = None) -> Outcome:
         with self._lock:
-            futures = self._expected.get(self._question(job))
-            expected = futures.pop(0) if futures else None
+            runs = self._expected.get(self._question(job))
+            expected = runs.pop(0) if runs else None
         if expected:
-            # The budget may have stopped it, and been lifted since.
+            # It may have started before the time limits were known, or been stopped by a budget that is now lifted.
+            wait([expected.outcome], job.timeout or self.timeout(patient=True))
+            expected.cancel.set()
             with suppress(OutOfTime, Cancelled):
-                return expected.result()
+                return expected.outcome.result()
         return self._execute(job, cancel or threading.Event())
 
     def _question(self, job: Job) -> _Question:

@@ -13,7 +13,7 @@ from shrink.baseline import FIRST_RUNS
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.edits import Language, View
-from shrink.inside.milestones import NAMES as MILESTONES
+from shrink.inside import milestones
 from shrink.interesting.failures import Failure
 from shrink.interesting.predicate import Check, Predicate, Verdict
 from shrink.runners.job import Job, Outcome
@@ -22,6 +22,8 @@ from shrink.search import Search
 # The current case is run again this often, and takes at most a twentieth of the time.
 _CONFIRM_SECONDS, _CONFIRM_RUNS = 5.0, 20
 _HISTORY_CHARACTERS = 1 << 25
+# A case this small is cheap to take through all of a compiler's passes, where it may show other crashes.
+_SMALL_TOKENS = 400
 _POISONS_CONTEXT = ("gpu fault", "device assert")
 _SHOWN_BY_RUNNING = (*_POISONS_CONTEXT, "mismatch")
 _log = logging.getLogger(__name__)
@@ -77,8 +79,8 @@ class Session:
     @property
     def slots(self) -> int:
         slots = self.bench.runner.slots
-        # A GPU makes about nine new contexts a second, so more candidates than this would only grow stale in line.
-        return max(min(slots, 12), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
+        # A GPU makes about four new contexts a second, so more candidates than this would only grow stale in line.
+        return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
 
     @property
     def has_runs_left(self) -> bool:
@@ -158,7 +160,8 @@ class Session:
         if outcome := verdict.outcome:
             self.bench.failed_in(outcome.seconds)
             may_stop = outcome.warm and self.failure.kind not in _SHOWN_BY_RUNNING
-            self._shortcuts = tuple(name for name in MILESTONES if may_stop and name not in outcome.reached)
+            stops = milestones.NAMES if case.tokens > _SMALL_TOKENS else milestones.LAST
+            self._shortcuts = tuple(name for name in stops if may_stop and name not in outcome.reached)
         self._unconfirmed = bool(outcome and outcome.reused)
         if not self._unconfirmed and not self._is_branch:
             self.listener.confirmed(case)

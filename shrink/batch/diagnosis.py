@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from shrink.batch.rows import Status
-from shrink.interesting import lacks
+from shrink.runners import lacks
 
 _OTHER_GPU = re.compile(r"invalid device ordinal|no kernel image is available|with arguments from the 'CUDA' backend")
 _NO_HEADER = re.compile(r"fatal error: '?([\w./+-]+)'?:? (?:No such file|file not found)")

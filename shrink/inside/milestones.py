@@ -20,6 +20,8 @@ _MILESTONES = (
     ("triton assembles", "triton.compiler.compiler", "CompiledKernel", "__init__"),
 )
 NAMES = tuple(dict.fromkeys(name for name, *_ in _MILESTONES))
+LAST = ("inductor builds C++", "triton assembles")
+"""Those after which a compiler only calls other programs."""
 
 
 def watch(report: Callable[[str], None]) -> None:

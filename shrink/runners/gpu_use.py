@@ -3,8 +3,7 @@
 import re
 
 _ANY = re.compile(r"""["']cuda(:\d+)?["']|\.cuda\b|_cuda[_(]|\bnvcc\b|\w<<<|__global__""")
-_SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES|mpirun")
-_STREAMS = re.compile(r"Stream\b|CUDA_DEVICE_MAX_CONNECTIONS")
+_SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES\W{0,3}=|mpirun")
 
 
 def uses_gpu(text: str) -> bool:
@@ -13,7 +12,3 @@ def uses_gpu(text: str) -> bool:
 
 def uses_several_gpus(text: str) -> bool:
     return _SEVERAL.search(text) is not None
-
-
-def uses_streams(text: str) -> bool:
-    return _STREAMS.search(text) is not None

@@ -17,10 +17,10 @@ from typing import Any
 
 from shrink.case import Case
 from shrink.errors import Unverified
-from shrink.runners import bytecode, commands, resources
+from shrink.runners import bytecode, commands, lacks, resources
 from shrink.runners.environment import FOR_WARM_SERVERS, for_jobs
 from shrink.runners.folder import Stage, collect
-from shrink.runners.gpu_use import uses_gpu, uses_several_gpus, uses_streams
+from shrink.runners.gpu_use import uses_gpu, uses_several_gpus
 from shrink.runners.job import Job, Outcome
 from shrink.runners.server import Server
 from shrink.runners.turns import Turns
@@ -29,8 +29,6 @@ from shrink.runners.worker import Worker, WorkerLost
 _MOST_WARM_SERVERS = 4
 # Stopping a run costs its context, so one that is no longer wanted gets this long to end by itself.
 _WORTH_A_CONTEXT_SECONDS = 1.5
-# A context with one hardware queue instead of eight is made in less than half the time. Only streams use the others.
-_QUEUES = "CUDA_DEVICE_MAX_CONNECTIONS"
 _OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemoryError|ALLOC_FAILED|bad_alloc|Cannot allocate memory")
 _DISK_FULL = "No space left on device"
 _ServerKey = tuple[str, tuple[tuple[str, str], ...]]
@@ -72,6 +70,10 @@ class LocalRunner:
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         with self._turns.shared(cancel):
             outcome = self._run_somehow(job, cancel)
+        # Or every later candidate would be rejected, and remembered so.
+        stuck = outcome.timed_out and outcome.status == -signal.SIGKILL
+        if _on_gpu(job.case) and (stuck or lacks.NO_GPU.search(outcome.stderr)) and resources.driver_is_down():
+            raise Unverified("the GPU does not answer. See nvidia-smi and dmesg. When it is back, use --resume.")
         killed = outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL) and not outcome.timed_out
         if killed or (self.slots > 1 and not outcome.passed and _OUT_OF_MEMORY.search(outcome.output)):
             # A neighbour may have taken the memory.
@@ -145,8 +147,6 @@ class LocalRunner:
         gpus = resources.visible_gpus() if _on_gpu(case) else ()
         if len(gpus) > 1 and not uses_several_gpus(case.command + case.text):
             environment["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)].identifier
-        if pooled and not uses_streams(case.command + case.text) and _QUEUES not in self._environment:
-            environment[_QUEUES] = "1"
         if case.target:
             environment["SHRINK_TARGET"] = case.target
         writable = [str(path) for path in (folder, self._scratch / "cache", *self.setup.allow_write)]

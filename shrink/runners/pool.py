@@ -10,7 +10,7 @@ from shrink.runners.job import Cancelled
 from shrink.runners.worker import Worker
 
 # The driver makes contexts one after another. More at once only delays the first.
-_MOST_STARTING = 8
+_MOST_STARTING = 4
 _SPARES = 2
 _POLL_SECONDS = 0.01
 

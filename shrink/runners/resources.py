@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from pathlib import Path
 _MEMORY_PER_JOB = 1 << 30
 # A context alone takes about 600 MB.
 _GPU_MEMORY_PER_JOB = 2 << 30
+_DOWN, _DRIVER_SECONDS = 9, 60
+_START_CUDA = f"import ctypes, sys; sys.exit({_DOWN} * bool(ctypes.CDLL('libcuda.so.1').cuInit(0)))"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,17 @@ def visible_gpus() -> tuple[Gpu, ...]:
             gpus[identifier] = Gpu(identifier, name, int(free) << 20 if free.isdigit() else 8 << 30)
     wanted = visible.split(",") if visible else [key for key in gpus if key.isdigit()]
     return tuple(gpus.get(key.strip(), Gpu(key.strip(), "GPU", 8 << 30)) for key in wanted)
+
+
+def driver_is_down() -> bool:
+    """Whether CUDA is installed, but does not start in a new process."""
+    start = subprocess.Popen([sys.executable, "-I", "-S", "-c", _START_CUDA], stderr=subprocess.DEVNULL)
+    try:
+        return start.wait(_DRIVER_SECONDS) == _DOWN
+    except subprocess.TimeoutExpired:
+        # Not waited for: a process inside a stuck driver cannot end.
+        start.kill()
+        return True
 
 
 def cores() -> int:

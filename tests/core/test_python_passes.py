@@ -161,3 +161,9 @@ def test_edits_that_claim_to_keep_the_meaning_do(seed):
     assert cases
     for case in cases:
         assert printed(case.text) == printed(view.text), case.text
+
+
+@pytest.mark.parametrize("pin", ["# shrink: keep", "#shrink:keep", "#  shrink:  keep, it checks the result"])
+def test_a_pin_holds_however_it_is_spaced(pin):
+    text = layout.plain(f"x = 1  {pin}\ny = 2  # other words\n")
+    assert [it.lineno for it in Program(text).pinned] == [1] and "other" not in text

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import uuid
 from pathlib import Path
@@ -16,6 +17,7 @@ from support import PLAIN_BUG, ROOT, SHRINK, processes_with, rerun, shrink_comma
 import shrink
 from shrink.case import Case
 from shrink.inside.confine import landlock_version
+from shrink.runners import resources
 from shrink.runners.job import Job
 from shrink.runners.local import LocalRunner, Setup
 
@@ -173,6 +175,39 @@ def test_a_crash_leaves_no_core(run):
 def test_running_out_of_memory_beside_others_is_a_retry(run):
     outcome = run("raise MemoryError('CUDA out of memory')")
     assert outcome.attempts == 2
+
+
+def test_a_gpu_that_stops_answering_ends_the_reduction_instead_of_rejecting_candidates(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
+    text = "device = 'cuda'\nraise RuntimeError('No CUDA GPUs are available')"
+
+    def install_driver(answer):
+        source = f"int cuInit(int flags) {{ return {answer}; }}"
+        subprocess.run(
+            ["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"], input=source.encode(), check=True
+        )
+
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    install_driver(0)
+    assert run(text, cold=True).status == 1
+    install_driver(100)
+    with pytest.raises(shrink.Unverified, match="the GPU does not answer"):
+        run(text, cold=True)
+
+
+def test_an_installation_without_bytecode_is_compiled_on_idle_cores(tmp_path, marker):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    (packages,) = (tmp_path / "env").glob("lib/python*/site-packages")
+    (packages / "torch/_dynamo").mkdir(parents=True)
+    write(packages / "torch/_dynamo/later.py", "x = 1")
+    look = "import torch, glob, sys; assert glob.glob(sys.pycache_prefix + '/**/later.*.pyc', recursive=True)"
+    case, runner = Case("job.py", look, "python {}"), LocalRunner(Setup(str(tmp_path / "env/bin/python"), jobs=4))
+    try:
+        runner.prepare(case)
+        wait_until(lambda: runner.run(Job(case, 60, cold=True), threading.Event()).passed)
+    finally:
+        runner.close()
+    assert not list(packages.rglob("*.pyc"))
 
 
 def test_variables_set_before_imports_keep_their_meaning(run):

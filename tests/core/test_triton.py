@@ -10,6 +10,7 @@ import shrink
 from shrink.case import Case
 from shrink.interesting import controls
 from shrink.interesting.signature import describe
+from shrink.runners.job import Job
 from shrink.runners.local import LocalRunner, Setup
 
 pytestmark = needs_triton_36
@@ -98,3 +99,21 @@ def test_a_tripped_assert_is_held_to_its_lanes(control):
     same = controls.same_lanes(control(controls.lanes_job, *lines)[1]["lanes"]).job
     assert control(same, "tl.device_assert(i < 4, 'in range')")[0] is None
     assert "other lanes" in control(same, "tl.device_assert(i + 9 < n, 'in range')")[0]
+
+
+def test_a_compile_for_amd_can_stop_before_llvm():
+    text = (EXAMPLES / "triton-amd-attention/reference.py").read_text()
+    healthy = text.replace('"num_stages": 4', '"num_stages": 1')
+    runner = LocalRunner(Setup(jobs=1))
+
+    def run(text, *stops):
+        job = Job(Case("k.py", f"{text}print('compiled')", "python {}"), 120, stop_at=stops)
+        return runner.run(job, threading.Event())
+
+    try:
+        failing, stopped, whole = run(text), run(healthy, "triton lowers to LLVM"), run(healthy)
+    finally:
+        runner.close()
+    assert not failing.passed and failing.reached == ()
+    assert stopped.passed and not stopped.stdout
+    assert whole.stdout == "compiled\n" and "triton lowers to LLVM" in whole.reached

@@ -1,0 +1,109 @@
+"""What shrink does only when it has cores to spare."""
+
+import itertools
+import os
+import signal
+import subprocess
+import threading
+import time
+import uuid
+from contextlib import closing
+from dataclasses import replace
+from unittest.mock import Mock
+
+import pytest
+from support import EXAMPLES, PLAIN_BUG, PLAIN_SIGNATURE, SHRINK, processes_with, rerun, wait_until, write
+
+import shrink
+from shrink.bench import Bench
+from shrink.builders import Builders
+from shrink.case import Case
+from shrink.options import Options
+from shrink.passes.python import PYTHON, layout
+from shrink.runners.job import Cancelled, Job, Outcome
+
+JOB = Job(Case("input.txt", "text", "tool {}"))
+
+
+def bench_with(run, slots=4):
+    return closing(Bench(Mock(slots=slots, run=run), Options(None), time.monotonic()))
+
+
+def counting():
+    numbers = itertools.count(1)
+    return lambda job, cancel: Outcome(next(numbers))
+
+
+def test_an_expected_run_is_made_once_and_answers_once():
+    with bench_with(counting()) as bench:
+        bench.expect([JOB], spare=1)
+        bench.expect([JOB], spare=1)
+        assert [bench.run(JOB).status, bench.run(JOB).status, bench.runs] == [1, 2, 2]
+
+
+@pytest.mark.parametrize("change", [{"cold": True}, {"fresh": True}, {"probes": ("eager",)}, {"collect": ("*",)}])
+def test_an_expected_run_answers_no_other_question(change):
+    with bench_with(counting()) as bench:
+        bench.expect([JOB], spare=1)
+        wait_until(lambda: bench.runs == 1)
+        bench.run(replace(JOB, **change))
+        assert bench.runs == 2
+
+
+@pytest.mark.parametrize(("slots", "started"), [(1, 0), (2, 1), (4, 3)])
+def test_expected_runs_leave_slots_free(slots, started):
+    with bench_with(counting(), slots) as bench:
+        bench.expect([JOB] * 8, spare=1)
+        wait_until(lambda: bench.runs >= started)
+    assert bench.runs == started
+
+
+@pytest.mark.parametrize("ended_by", ["the budget", "its time limit"])
+def test_an_expected_run_that_was_stopped_is_made_again(ended_by):
+    stuck = threading.Event()
+
+    def run(job, cancel):
+        if stuck.is_set():
+            return Outcome(7)
+        stuck.set()
+        cancel.wait()
+        raise Cancelled
+
+    with bench_with(run) as bench:
+        bench.expect([JOB], spare=1)
+        stuck.wait()
+        if ended_by == "the budget":
+            bench.stop()
+            bench.lift_budget()
+        assert bench.run(replace(JOB, timeout=0.05)).status == 7
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_builders_give_the_candidates_that_one_process_would(killed):
+    text = layout.plain((EXAMPLES / "triton-fp8-scale/input.py").read_text())
+    views = [PYTHON.parse(Case("k.py", text, "python {}", facts={"failure": it})) for it in ("assertion", "mismatch")]
+    with closing(Builders(PYTHON, lambda view: view.case, slots=6)) as builders:
+        assert builders.language.builds_apart
+        for process in builders._processes if killed else ():
+            process.kill()
+        for view in views:
+            edits = [edit for definition in PYTHON.passes for edit in itertools.islice(definition.edits(view), 1)]
+            built = [list(builders.language.build(view, edit)) for edit in edits]
+            assert any(built) and built == [list(PYTHON.build(view, edit)) for edit in edits]
+        assert killed or all(process.poll() is None for process in builders._processes)
+
+
+def test_many_jobs_reach_the_size_that_one_does(tmp_path):
+    file = write(tmp_path / "repro.py", PLAIN_BUG)
+    one, many = (shrink.reduce(file, jobs=jobs, output=tmp_path / f"{jobs}.min.py") for jobs in (1, 8))
+    assert many.tokens_after <= one.tokens_after + 4 and PLAIN_SIGNATURE in rerun(many).stderr
+
+
+def test_builders_end_when_shrink_is_killed(tmp_path):
+    marker = uuid.uuid4().hex
+    write(tmp_path / "repro.py", f"import time\ntime.sleep(0.5)\n{PLAIN_BUG}")
+    environment = {**os.environ, "TEST_MARKER": marker, "SHRINK_LOG": "log"}
+    with subprocess.Popen([*SHRINK, "repro.py", "--jobs", "8"], cwd=tmp_path, env=environment) as process:
+        wait_until(lambda: (tmp_path / "log").exists() and " -> " in (tmp_path / "log").read_text())
+        process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not processes_with(marker))
