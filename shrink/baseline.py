@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 import re
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.errors import NotReproduced
+from shrink.interesting.failures import failures
 from shrink.interesting.flaky import Tally
 from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
 from shrink.options import Options
 from shrink.runners import lacks
+from shrink.runners.gpu_use import runs_on_gpu, uses_gpu
 from shrink.runners.job import Job, Outcome
 
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
@@ -59,15 +62,26 @@ def signature_of(case: Case, outcomes: tuple[Outcome, ...], options: Options) ->
     return signature if signature and signature.objection(case, outcomes[0]) is None else None
 
 
-def establish(case: Case, bench: Bench) -> Baseline:
+def must_run_alone(case: Case, options: Options, outcomes: Sequence[Outcome]) -> bool:
+    """Device asserts in several processes at once can hang a GPU. Until a run has failed, any script may trip one."""
+    on_gpu = runs_on_gpu(case) or (options.ray is not None and uses_gpu(case.command + case.text))
+    kinds = {failure.kind for it in outcomes for failure in failures(it.output, it.status)} if on_gpu else set()
+    return on_gpu and (not outcomes or "device assert" in kinds)
+
+
+def establish(case: Case, bench: Bench, look_ahead: Callable[[], None] = lambda: None) -> Baseline:
+    """`look_ahead` is called whenever there may be slots to spare."""
     options = bench.options
     # A short budget still leaves time to see the input fail.
     limit = min(bench.timeout(patient=True), max(options.budget or math.inf, _LEAST_FIRST_TIMEOUT))
     cold, warm = (Job(case, options.hang or limit, cold=it, fresh=True) for it in (True, False))
     repeats = 0 if options.check else FIRST_RUNS - 1
-    beside = min(repeats, bench.runner.slots - 1)
-    outcomes = bench.run_all([cold, *[warm] * beside])
+    bench.alone = must_run_alone(case, options, [])
+    look_ahead()
+    outcomes = bench.run_all([cold, *[warm] * min(repeats, bench.slots - 1)])
     signature = _first_signature(case, outcomes, bench)
+    bench.alone = must_run_alone(case, options, outcomes)
+    look_ahead()
     # A fork that got stuck after a GPU fault says nothing about how often the input fails.
     outcomes = [it for it in outcomes if options.hang is not None or not (it.warm and it.timed_out)]
     outcomes += bench.run_all([warm] * max(0, 1 + repeats - len(outcomes)))
@@ -86,7 +100,7 @@ def establish(case: Case, bench: Bench) -> Baseline:
     while tally.hits < min(tally.runs, _HITS_TO_MEASURE) and tally.runs < _RUNS_TO_MEASURE:
         if time.monotonic() - started > _MEASURING_SECONDS or bench.remaining() == 0:
             break
-        more = bench.run_all([warm] * bench.runner.slots)
+        more = bench.run_all([warm] * bench.slots)
         tally += Tally(len(hits(more)), len(more))
     return Baseline(tuple(hits(outcomes)[:3]), tally, cold=False)
 
@@ -117,7 +131,7 @@ def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signa
         late = time.monotonic() - started + outcomes[-1].seconds > _TRYING_SECONDS
         if steady_error or late or looked_at >= _TRIES or bench.remaining() == 0:
             raise _not_reproduced(case, first, looked_at, options)
-        outcomes += bench.run_all([Job(case, fresh=True)] * bench.runner.slots)
+        outcomes += bench.run_all([Job(case, fresh=True)] * bench.slots)
 
 
 def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -> NotReproduced:

@@ -40,6 +40,8 @@ class Bench:
         self.runs = 0
         self.cold = False
         """Whether warm runs have been found to differ from cold ones."""
+        self.alone = False
+        """Whether runs must not overlap."""
         self.on_run: Callable[[], None] = lambda: None
         self._slowest = 0.0
         self._recent: deque[float] = deque(maxlen=5)
@@ -49,6 +51,10 @@ class Bench:
         self._timer: threading.Timer | None = None
         self._background = ThreadPoolExecutor(runner.slots)
         self._expected: defaultdict[_Question, list[_Expected]] = defaultdict(list)
+
+    @property
+    def slots(self) -> int:
+        return 1 if self.alone else self.runner.slots
 
     @property
     def seconds(self) -> float:
@@ -112,7 +118,7 @@ class Bench:
                 question, cancel = self._question(job), threading.Event()
                 if started.get(question):
                     started[question] -= 1
-                elif under_way < self.runner.slots - spare:
+                elif under_way < self.slots - spare:
                     under_way += 1
                     outcome = self._background.submit(self._execute, job, cancel)
                     self._expected[question].append(_Expected(outcome, cancel))
@@ -165,7 +171,7 @@ class Bench:
         return self.run(job) if outcome.timed_out else outcome
 
     def run_all(self, jobs: Sequence[Job], *, again: bool = False) -> list[Outcome]:
-        with ThreadPoolExecutor(self.runner.slots) as pool:
+        with ThreadPoolExecutor(self.slots) as pool:
             try:
                 return list(pool.map(self.rerun if again else self.run, jobs))
             except BaseException:

@@ -90,14 +90,16 @@ class Reduction:
             first, memory, reached = resumed
         else:
             self.bench.runner.prepare(case)
-            self.route.look_ahead(case, self.bench)
-            first = baseline.establish(case, self.bench)
+            first = baseline.establish(case, self.bench, lambda: self.route.look_ahead(case, self.bench))
             baseline.refuse_setup_errors(case, first.outcomes[0], options)
             memory, reached = store.begin(question, first), None
         signature = self._signature(first)
         self.progress.say(f"{'Failure' if options.signature else 'Signature'}: {signature.failure.message}")
         self.bench.cold = first.cold
+        self.bench.alone = baseline.must_run_alone(case, options, first.outcomes)
         self.bench.failed_in(first.outcomes[0].seconds)
+        if self.bench.alone:
+            journal.note("Device asserts side by side can hang a GPU, so runs go one at a time.")
         if first.cold:
             journal.note("Warm and cold runs disagree, so every run is a new process. That is slower.")
         if first.tally.rate < 1:

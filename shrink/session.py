@@ -78,7 +78,7 @@ class Session:
 
     @property
     def slots(self) -> int:
-        slots = self.bench.runner.slots
+        slots = self.bench.slots
         # A GPU makes about four new contexts a second, so more candidates than this would only grow stale in line.
         return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
 

@@ -49,7 +49,7 @@ def prepare(case: Case, options: Options) -> Case:
 
 
 def look_ahead(case: Case, bench: Bench) -> None:
-    """What the failure is, is not known yet, so these are guesses."""
+    """These are guesses, since the failure may not be known yet."""
     options, jobs = bench.options, []
     if _syntax_error(case.text) or not _can_lower(case, options):
         return

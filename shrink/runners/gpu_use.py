@@ -2,6 +2,9 @@
 
 import re
 
+from shrink.case import Case
+from shrink.runners import resources
+
 _ANY = re.compile(r"""["']cuda(:\d+)?["']|\.cuda\b|_cuda[_(]|\bnvcc\b|\w<<<|__global__""")
 _SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES\W{0,3}=|mpirun")
 
@@ -12,3 +15,10 @@ def uses_gpu(text: str) -> bool:
 
 def uses_several_gpus(text: str) -> bool:
     return _SEVERAL.search(text) is not None
+
+
+def runs_on_gpu(case: Case) -> bool:
+    """On one of this machine's."""
+    if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
+        return False
+    return uses_gpu(case.command + case.text) and bool(resources.visible_gpus())

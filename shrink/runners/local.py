@@ -20,7 +20,7 @@ from shrink.errors import Unverified
 from shrink.runners import bytecode, commands, lacks, resources
 from shrink.runners.environment import FOR_WARM_SERVERS, for_jobs
 from shrink.runners.folder import Stage, collect
-from shrink.runners.gpu_use import uses_gpu, uses_several_gpus
+from shrink.runners.gpu_use import runs_on_gpu, uses_several_gpus
 from shrink.runners.job import Job, Outcome
 from shrink.runners.server import Server
 from shrink.runners.turns import Turns
@@ -60,7 +60,7 @@ class LocalRunner:
         self._compiler: Worker | None = None
 
     def prepare(self, case: Case) -> None:
-        if _on_gpu(case) and not self.setup.jobs:
+        if runs_on_gpu(case) and not self.setup.jobs:
             self.slots = resources.jobs_that_fit(on_gpu=True)
         server, packages = self._warm_server(case), bytecode.uncompiled_packages(self.setup.python)
         if server and "torch" in server.preload and packages and self.slots > 3 and not self._compiler:
@@ -72,7 +72,7 @@ class LocalRunner:
             outcome = self._run_somehow(job, cancel)
         # Or every later candidate would be rejected, and remembered so.
         stuck = outcome.timed_out and outcome.status == -signal.SIGKILL
-        if _on_gpu(job.case) and (stuck or lacks.NO_GPU.search(outcome.stderr)) and resources.driver_is_down():
+        if runs_on_gpu(job.case) and (stuck or lacks.NO_GPU.search(outcome.stderr)) and resources.driver_is_down():
             raise Unverified("the GPU does not answer. See nvidia-smi and dmesg. When it is back, use --resume.")
         killed = outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL) and not outcome.timed_out
         if killed or (self.slots > 1 and not outcome.passed and _OUT_OF_MEMORY.search(outcome.output)):
@@ -118,7 +118,7 @@ class LocalRunner:
         else:
             server, call = self._plain_server(), None
             message = {"command": self._anchored(commands.fill(case.command, case.name))}
-        pooled = call is not None and _on_gpu(case) and not uses_several_gpus(case.text)
+        pooled = call is not None and runs_on_gpu(case) and not uses_several_gpus(case.text)
 
         def fork() -> Worker:
             return server.fork(self._request(case, warm=call is not None, pooled=pooled))
@@ -144,7 +144,7 @@ class LocalRunner:
         folder = self._scratch / "jobs" / str(number)
         (folder / ".tmp").mkdir(parents=True)
         environment = {"TMPDIR": str(folder / ".tmp"), "PWD": str(folder)}
-        gpus = resources.visible_gpus() if _on_gpu(case) else ()
+        gpus = resources.visible_gpus() if runs_on_gpu(case) else ()
         if len(gpus) > 1 and not uses_several_gpus(case.command + case.text):
             environment["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)].identifier
         if case.target:
@@ -192,9 +192,3 @@ class LocalRunner:
                 self._retired.append(self._warm.pop(0)[1])
                 self._retired[-1].close()
             return entry[1]
-
-
-def _on_gpu(case: Case) -> bool:
-    if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
-        return False
-    return uses_gpu(case.command + case.text) and bool(resources.visible_gpus())

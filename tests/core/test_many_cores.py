@@ -20,8 +20,11 @@ from shrink.builders import Builders
 from shrink.case import Case
 from shrink.options import Options
 from shrink.passes.python import PYTHON, layout
+from shrink.runners import resources
 from shrink.runners.job import Cancelled, Job, Outcome
+from shrink.runners.local import LocalRunner
 
+DEVICE_ASSERT = "k.py:9: unknown: block: [0,0,0], thread: [1,0,0] Assertion `index out of bounds` failed."
 JOB = Job(Case("input.txt", "text", "tool {}"))
 
 
@@ -107,3 +110,27 @@ def test_builders_end_when_shrink_is_killed(tmp_path):
         wait_until(lambda: (tmp_path / "log").exists() and " -> " in (tmp_path / "log").read_text())
         process.send_signal(signal.SIGKILL)
     wait_until(lambda: not processes_with(marker))
+
+
+@pytest.mark.parametrize(("log", "alone"), [(DEVICE_ASSERT, True), ("CUDA error: misaligned address", False)])
+def test_runs_that_trip_a_device_assert_never_overlap(log, alone, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
+    lock, running, beside = threading.Lock(), [], []
+
+    def run(runner, job, cancel):
+        with lock:
+            beside.append(len(running))
+            running.append(job)
+        time.sleep(0.02)
+        with lock:
+            running.remove(job)
+        return Outcome(1, stderr=log) if "launch(" in job.case.text and "eager" not in job.probes else Outcome(0)
+
+    monkeypatch.setattr(LocalRunner, "run", run)
+    monkeypatch.setattr(LocalRunner, "prepare", lambda runner, case: None)
+    text = (
+        "import torch\nx = torch.ones(64, device='cuda')\nprint(x)\ntorch.compile(torch.launch)(torch.launch(x, 2))\n"
+    )
+    result = shrink.reduce(write(tmp_path / "model.py", text), jobs=16)
+    assert result.tokens_after < result.tokens_before and beside[:2] == [0, 0]
+    assert (max(beside) == 0) == alone == any("one at a time" in note for note in result.notes)
