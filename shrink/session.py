@@ -80,7 +80,7 @@ class Session:
     def slots(self) -> int:
         slots = self.bench.slots
         # A GPU makes about four new contexts a second, so more candidates than this would only grow stale in line.
-        return max(min(slots, 8), slots // 2) if self.failure.kind in _POISONS_CONTEXT else slots
+        return max(min(slots, 5), slots // 3) if self.failure.kind in _POISONS_CONTEXT else slots
 
     @property
     def has_runs_left(self) -> bool:

@@ -117,3 +117,20 @@ def test_a_compile_for_amd_can_stop_before_llvm():
     assert not failing.passed and failing.reached == ()
     assert stopped.passed and not stopped.stdout
     assert whole.stdout == "compiled\n" and "triton lowers to LLVM" in whole.reached
+
+
+def test_a_gathered_block_that_is_converted_and_summed_becomes_one_scalar(tmp_path):
+    script = """
+@triton.jit
+def k(at, p):
+    x = tl.load(p + tl.load(at + tl.arange(0, 1))).to(tl.float8e4nv)
+    tl.store(p, tl.sum(x * x))
+
+source = triton.compiler.ASTSource(k, {"at": "*i64", "p": "*fp32"})
+triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32))
+"""
+    result = shrink.reduce(
+        write(tmp_path / "k.py", HEAD.replace("import torch\n", "") + script), level="kernel", jobs=1
+    )
+    assert '{"p": "*fp8e4nv"}' in result.output.read_text() and "tl.sum" not in result.output.read_text()
+    assert result.tokens_after <= code_tokens(EXAMPLES / "triton-fp8-scale/reference.py")

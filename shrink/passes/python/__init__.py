@@ -36,6 +36,7 @@ PYTHON = Language(
         Pass(inlining.dissolve_classes, stage=3, share=0),
         Pass(numbers.scale_sizes, stage=4, share=0),
         Pass(numbers.shrink_equal_numbers, stage=4, share=0),
+        Pass(kernels.load_as_converted, stage=4, share=0),
         Pass(arguments.drop_dimensions, stage=4, share=0),
         Pass(arguments.drop_block_axes, stage=4, share=0),
         Pass(values.repeat_operands, stage=4, share=0),

@@ -12,6 +12,9 @@ from shrink.passes.python.names import Binding
 from shrink.passes.python.source import BLOCKS, Function, callee, dotted
 from shrink.passes.python.view import PythonView
 
+_IN_SIGNATURES = {"float": "fp", "bfloat": "bf", "int": "i", "uint": "u"}
+_CONVERSION = re.compile(rf"\.to\(tl\.({'|'.join(_IN_SIGNATURES)})(\w+)\)")
+
 
 def run_one_program(view: PythonView) -> Iterator[Edit]:
     """With a grid of one, every program's number is 0, and most index arithmetic folds away."""
@@ -47,7 +50,7 @@ def cut_kernels(view: PythonView) -> Iterator[Edit]:
 
 def store_instead_of_loading(view: PythonView) -> Iterator[Edit]:
     """A bad address faults either way, and a store needs nothing after it."""
-    for call in _accesses(view, "load") if view.case.facts.get("failure") == "gpu fault" else ():
+    for call in _calls_of(view, "load") if view.case.facts.get("failure") == "gpu fault" else ():
         statement = view.statement(call)
         mask = [*call.args[1:2], *(it.value for it in call.keywords if it.arg == "mask")]
         arguments = ", ".join([view.code(call.args[0]), "0", *map(view.code, mask)])
@@ -59,7 +62,7 @@ def store_instead_of_loading(view: PythonView) -> Iterator[Edit]:
 def store_earlier_values(view: PythonView) -> Iterator[Edit]:
     """A wrong result is wrong from some variable on."""
     is_own_reference = view.case.level == "kernel" and view.case.facts.get("failure") == "mismatch"
-    for call in _accesses(view, "store") if is_own_reference else ():
+    for call in _calls_of(view, "store") if is_own_reference else ():
         function, rank = view.function(call), view.kinds.of(call.args[0]).rank
         for binding in _variables(view, function) if function and len(call.args) > 1 else ():
             kind = view.kinds.of_binding(binding)
@@ -71,28 +74,47 @@ def store_earlier_values(view: PythonView) -> Iterator[Edit]:
 def drop_offsets(view: PythonView) -> Iterator[Edit]:
     """Every access goes to its tensor's first element, so that all values become scalars at once."""
     replacements = []
-    for call in _accesses(view, "load", "store"):
+    for call in _calls_of(view, "load", "store"):
         if base := view.kinds.base_of(call.args[0]):
             masks = [*call.args[1 + (callee(call) == "store") :], *call.keywords]
             replacements += [view.put(call.args[0], base.name), *map(view.drop_item, masks)]
     for node in view.all(ast.Subscript):
         if view.in_kernel(node) and "None" in view.code(node.slice):
             replacements.append(Replacement(view.outer(node.value).end, view.span(node).end, ""))
+    # A scalar cannot be reduced, so reductions may have to go too.
+    unwrapped = []
+    for call in _calls_of(view, "sum", "max", "min"):
+        whole, inner = view.span(call), view.outer(call.args[0])
+        unwrapped += [Replacement(whole.start, inner.start, "("), Replacement(inner.end, whole.end, ")")]
+    # It gets another try each time the case has halved.
+    name = f"scalars {view.case.tokens.bit_length()}"
     if replacements:
-        # It gets another try each time the case has halved.
-        yield view.edit(f"scalars {view.case.tokens.bit_length()}", *replacements)
+        yield view.edit(name, *replacements)
+    if replacements and unwrapped:
+        yield view.edit(f"{name}, unreduced", *replacements, *unwrapped)
+
+
+def load_as_converted(view: PythonView) -> Iterator[Edit]:
+    """`tl.load(p).to(tl.float16)` loses its conversion, and the signature says `"p": "*fp16"`."""
+    entries = [pair for table in view.all(ast.Dict) for pair in zip(table.keys, table.values, strict=True)]
+    types = {key.value: it for key, it in entries if isinstance(key, ast.Constant) and view.code(it)[1:2] == "*"}
+    for load in _calls_of(view, "load"):
+        base, to = view.kinds.base_of(load.args[0]), _CONVERSION.match(view.text, view.outer(load).end)
+        if base and to and base.name in types:
+            retyped = view.put(types[base.name], f'"*{_IN_SIGNATURES[to[1]]}{to[2]}"')
+            yield view.edit(f"{view.place(load)}: load {to[0]}", retyped, Replacement(*to.span(), ""))
 
 
 def store_sums(view: PythonView) -> Iterator[Edit]:
     """A sum keeps a whole block alive, and needs no offsets."""
-    for call in _accesses(view, "store") if view.case.facts.get("failure") != "mismatch" else ():
+    for call in _calls_of(view, "store") if view.case.facts.get("failure") != "mismatch" else ():
         base = view.kinds.base_of(call.args[0])
         if base and len(call.args) > 1 and view.kinds.of(call.args[1]).rank != 0:
             store = f"tl.store({base.name}, tl.sum({view.code(call.args[1])}))"
             yield view.edit(f"{view.place(call)}: sum", view.put(call, store))
 
 
-def _accesses(view: PythonView, *verbs: str) -> list[ast.Call]:
+def _calls_of(view: PythonView, *verbs: str) -> list[ast.Call]:
     names = [f"tl.{verb}" for verb in verbs]
     return [call for call in view.all(ast.Call) if dotted(call.func) in names and call.args and view.in_kernel(call)]
 
