@@ -16,6 +16,7 @@ from shrink.interesting.flaky import Tally
 from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
 from shrink.options import Options
 from shrink.runners import lacks
+from shrink.runners.commands import python_call
 from shrink.runners.gpu_use import runs_on_gpu, uses_gpu
 from shrink.runners.job import Job, Outcome
 
@@ -128,10 +129,13 @@ def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signa
                 return signature
         looked_at = len(outcomes)
         steady_error = not options.test and looked_at >= 3 and not any(outcome.passed for outcome in outcomes)
-        late = time.monotonic() - started + outcomes[-1].seconds > _TRYING_SECONDS
+        # A slow cold run does not tell how many warm ones there is time for.
+        known = looked_at > 1 or first.timed_out or not python_call(case.command, case.name)
+        late = known and time.monotonic() - started + outcomes[-1].seconds > _TRYING_SECONDS
         if steady_error or late or looked_at >= _TRIES or bench.remaining() == 0:
             raise _not_reproduced(case, first, looked_at, options)
         outcomes += bench.run_all([Job(case, fresh=True)] * bench.slots)
+        started = started if known else time.monotonic()
 
 
 def _not_reproduced(case: Case, outcome: Outcome, runs: int, options: Options) -> NotReproduced:

@@ -12,13 +12,13 @@ from shrink.runners.local import LocalRunner, Setup
 
 pytestmark = [pytest.mark.gpu, needs_triton_36]
 MISALIGNED = (EXAMPLES / "gpu-model/reference.py").read_text()
+HEALTHY = MISALIGNED.replace("pos % (4 << pos // 16)", "pos")
 
 
 def test_a_healthy_context_is_reused_and_a_poisoned_one_is_not():
-    healthy = MISALIGNED.replace("pos % (4 << pos // 16)", "pos")
     runner = LocalRunner(Setup(jobs=1))
     try:
-        texts = (healthy, healthy, MISALIGNED, healthy)
+        texts = (HEALTHY, HEALTHY, MISALIGNED, HEALTHY)
         outcomes = [runner.run(Job(Case("k.py", it, "python {}"), 120), threading.Event()) for it in texts]
     finally:
         runner.close()
@@ -27,6 +27,6 @@ def test_a_healthy_context_is_reused_and_a_poisoned_one_is_not():
 
 
 def test_a_kernel_that_is_itself_wrong_is_named_with_its_line(tmp_path):
-    text = MISALIGNED.replace("tl.store(ptr + ", "tl.store(ptr + (1 << 40) + ")
+    text = HEALTHY.replace("tl.store(ptr + ", "tl.store(ptr + (1 << 40) + ")
     result = shrink.reduce(write(tmp_path / "wild.py", text), signature="illegal memory access", jobs=2)
     assert any("The kernel itself is wrong" in note and "tl.store" in note for note in result.notes)

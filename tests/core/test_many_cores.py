@@ -15,6 +15,7 @@ import pytest
 from support import EXAMPLES, PLAIN_BUG, PLAIN_SIGNATURE, SHRINK, processes_with, rerun, wait_until, write
 
 import shrink
+from shrink.baseline import establish
 from shrink.bench import Bench
 from shrink.builders import Builders
 from shrink.case import Case
@@ -134,3 +135,15 @@ def test_runs_that_trip_a_device_assert_never_overlap(log, alone, tmp_path, monk
     result = shrink.reduce(write(tmp_path / "model.py", text), jobs=16)
     assert result.tokens_after < result.tokens_before and beside[:2] == [0, 0]
     assert (max(beside) == 0) == alone == any("one at a time" in note for note in result.notes)
+
+
+def test_a_flaky_gpu_failure_is_found_though_its_slow_first_run_passes(monkeypatch):
+    monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
+    fails = itertools.cycle([False, False, False, True])
+
+    def run(job, cancel):
+        failed = next(fails)
+        return Outcome(int(failed), "", "CUDA error: misaligned address" * failed, seconds=20 if job.cold else 0.1)
+
+    with bench_with(run) as bench:
+        assert 0.2 < establish(Case("k.py", "x.cuda()", "python {}"), bench).tally.rate < 0.3

@@ -82,22 +82,6 @@ def drop_items(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(f"{name} {view.code(item)[:40]}", view.drop_item(item))
 
 
-def drop_results(view: PythonView) -> Iterator[Edit]:
-    """One of the things that a function returns, together with its name wherever they are unpacked."""
-    for function in view.functions:
-        returned = function.body[-1].value if isinstance(function.body[-1], ast.Return) else None
-        if not isinstance(returned, ast.Tuple) or len(returned.elts) < 2:
-            continue
-        statements = [view.parents[site.call] for site in calls.sites(view, function) or ()]
-        targets = [it.targets[0] for it in statements if isinstance(it, ast.Assign)]
-        tuples = [returned, *(it for it in targets if isinstance(it, ast.Tuple) and len(it.elts) == len(returned.elts))]
-        for index, item in enumerate(returned.elts if len(tuples) > 1 else ()):
-            if not any(getattr(view.names.bindings.get(it.elts[index]), "uses", True) for it in tuples[1:]):
-                yield view.edit(
-                    f"{function.name} without {view.gist(item)}", *(_without(view, it, index) for it in tuples)
-                )
-
-
 def drop_dimensions(view: PythonView) -> Iterator[Edit]:
     """The same axis of all tensors that are made with one shape."""
     shapes: dict[tuple[object, ...], list[list[ast.expr]]] = {}
@@ -123,10 +107,6 @@ def drop_block_axes(view: PythonView) -> Iterator[Edit]:
     if lists:
         shorter = (view.put(it, f"[{', '.join(map(view.code, it.elts[1:]))}]") for it in lists)
         yield view.edit(f"{len(lists)} lists of {len(lists[0].elts)}", *shorter)
-
-
-def _without(view: PythonView, items: ast.Tuple, index: int) -> Replacement:
-    return view.put(items, ", ".join(view.code(it) for position, it in enumerate(items.elts) if position != index))
 
 
 def _fewest(view: PythonView, call: ast.Call) -> int:

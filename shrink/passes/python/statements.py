@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from shrink.edits import Edit, Replacement, Span
 from shrink.languages import KEEP
@@ -14,9 +13,7 @@ from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.names import Binding
 from shrink.passes.python.source import Function, callee, dotted
 from shrink.passes.python.sweep import simplifications
-from shrink.passes.python.view import UNSWEPT, PythonView
-
-_LONG_BLOCK = 8
+from shrink.passes.python.view import PythonView
 
 
 def remove_dead_code(view: PythonView) -> Iterator[Edit]:
@@ -34,24 +31,6 @@ def remove_dead_code(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(name, *calls.remove_parameters_by_guess(view, function, gone))
     for node, fold in simplifications(view):
         yield view.edit(f"fold {view.code(node)[:60]}", fold, equivalent=True)
-
-
-def cut_suffixes(view: PythonView) -> Iterator[Edit]:
-    """Everything after a statement. A function then returns the last value that it has computed."""
-    for block in view.blocks if view.case.level != "kernel" else ():
-        if len(block) < _LONG_BLOCK or view.in_kernel(block[0]):
-            continue
-        ladder = f"{UNSWEPT}{view.place(block[0]).partition('/')[0]} {block[0].col_offset}"
-        for kept, following in pairwise(block[:-1]):
-            if isinstance(kept, ast.Import | ast.ImportFrom | Function | ast.ClassDef):
-                continue
-            last = "pass"
-            if isinstance(block[-1], ast.Return):
-                if not (isinstance(kept, ast.Assign) and isinstance(kept.targets[0], ast.Name)):
-                    continue
-                last = f"return {kept.targets[0].id}"
-            cut = Replacement(*view.lines_of(following, block[-1]), f"{view.indent(kept)}{last}\n")
-            yield view.edit(f"{ladder} after {view.code(kept)[:60]}", cut, ladder=ladder)
 
 
 def delete_statements(view: PythonView) -> Iterator[Edit]:

@@ -14,8 +14,7 @@ from shrink.passes.python import guards, sweep
 from shrink.passes.python.kinds import Kinds
 from shrink.passes.python.program import Program
 
-# Edits whose name starts with this leave what they make dead: the failure may lie in the last value computed.
-UNSWEPT = "cut "
+# Edits whose name starts with this are also tried with what they make dead: the failure may lie in that.
 _BOTH_WAYS = "delete "
 
 
@@ -65,11 +64,8 @@ class PythonView(Program):
     def candidates(self, edit: Edit) -> Iterator[Case]:
         if not edit.equivalent and self._touches_frozen(edit):
             return
-        forms = (
-            [False] if edit.name.startswith(UNSWEPT) else [True, False] if edit.name.startswith(_BOTH_WAYS) else [True]
-        )
         previous = None
-        for swept in forms:
+        for swept in (True, False) if edit.name.startswith(_BOTH_WAYS) else (True,):
             try:
                 edited = Program(splice(self.text, edit.replacements))
                 program = sweep.sweep(edited, self._leftovers) if swept else sweep.tidy(edited)
