@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.errors import NotReproduced
-from shrink.interesting.failures import failures
 from shrink.interesting.flaky import Tally
 from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signature, describe
 from shrink.options import Options
 from shrink.runners import lacks
 from shrink.runners.commands import python_call
-from shrink.runners.gpu_use import runs_on_gpu, uses_gpu
+from shrink.runners.gpu_use import runs_on_gpu, trips_assert, uses_gpu
 from shrink.runners.job import Job, Outcome
 
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
@@ -63,13 +62,6 @@ def signature_of(case: Case, outcomes: tuple[Outcome, ...], options: Options) ->
     return signature if signature and signature.objection(case, outcomes[0]) is None else None
 
 
-def must_run_alone(case: Case, options: Options, outcomes: Sequence[Outcome]) -> bool:
-    """Device asserts in several processes at once can hang a GPU. Until a run has failed, any script may trip one."""
-    on_gpu = runs_on_gpu(case) or (options.ray is not None and uses_gpu(case.command + case.text))
-    kinds = {failure.kind for it in outcomes for failure in failures(it.output, it.status)} if on_gpu else set()
-    return on_gpu and (not outcomes or "device assert" in kinds)
-
-
 def establish(case: Case, bench: Bench, look_ahead: Callable[[], None] = lambda: None) -> Baseline:
     """`look_ahead` is called whenever there may be slots to spare."""
     options = bench.options
@@ -77,11 +69,12 @@ def establish(case: Case, bench: Bench, look_ahead: Callable[[], None] = lambda:
     limit = min(bench.timeout(patient=True), max(options.budget or math.inf, _LEAST_FIRST_TIMEOUT))
     cold, warm = (Job(case, options.hang or limit, cold=it, fresh=True) for it in (True, False))
     repeats = 0 if options.check else FIRST_RUNS - 1
-    bench.alone = must_run_alone(case, options, [])
+    # Until a run has failed, any script for a GPU may trip a device assert.
+    bench.alone = runs_on_gpu(case) or (options.ray is not None and uses_gpu(case.command + case.text))
     look_ahead()
     outcomes = bench.run_all([cold, *[warm] * min(repeats, bench.slots - 1)])
     signature = _first_signature(case, outcomes, bench)
-    bench.alone = must_run_alone(case, options, outcomes)
+    bench.alone = any(trips_assert(it.output) for it in outcomes)
     look_ahead()
     # A fork that got stuck after a GPU fault says nothing about how often the input fails.
     outcomes = [it for it in outcomes if options.hang is not None or not (it.warm and it.timed_out)]
@@ -123,6 +116,7 @@ def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signa
     """Adds to `outcomes` until one of them fails in the right way."""
     options, started = bench.options, time.monotonic()
     first, looked_at = outcomes[0], 0
+    patience = _TRYING_SECONDS * min(bench.runner.slots // bench.slots, 4)
     while True:
         for outcome in outcomes[looked_at:]:
             if signature := signature_of(case, (outcome,), options):
@@ -131,7 +125,7 @@ def _first_signature(case: Case, outcomes: list[Outcome], bench: Bench) -> Signa
         steady_error = not options.test and looked_at >= 3 and not any(outcome.passed for outcome in outcomes)
         # A slow cold run does not tell how many warm ones there is time for.
         known = looked_at > 1 or first.timed_out or not python_call(case.command, case.name)
-        late = known and time.monotonic() - started + outcomes[-1].seconds > _TRYING_SECONDS
+        late = known and time.monotonic() - started + outcomes[-1].seconds > patience
         if steady_error or late or looked_at >= _TRIES or bench.remaining() == 0:
             raise _not_reproduced(case, first, looked_at, options)
         outcomes += bench.run_all([Job(case, fresh=True)] * bench.slots)

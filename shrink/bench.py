@@ -13,11 +13,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from shrink.options import Options
+from shrink.runners.gpu_use import trips_assert
 from shrink.runners.job import Cancelled, Job, Outcome, Runner
+from shrink.runners.turns import Turns
 
 _FIRST_TIMEOUT = 600.0
 # Generous, since a loaded machine must not turn a good candidate into a timeout.
 _SLOWDOWN, _SLACK_SECONDS = 6, 10
+# Where one candidate has tripped a device assert, those like it may. So this many runs after it go one at a time.
+_WARY_RUNS = 8
+_LATE_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 _Question = tuple[object, ...]
@@ -41,8 +46,10 @@ class Bench:
         self.cold = False
         """Whether warm runs have been found to differ from cold ones."""
         self.alone = False
-        """Whether runs must not overlap."""
+        """Whether runs must never overlap."""
         self.on_run: Callable[[], None] = lambda: None
+        self._wary_runs = 0
+        self._turns = Turns()
         self._slowest = 0.0
         self._recent: deque[float] = deque(maxlen=5)
         self._lock = threading.Lock()
@@ -54,7 +61,7 @@ class Bench:
 
     @property
     def slots(self) -> int:
-        return 1 if self.alone else self.runner.slots
+        return 1 if self.alone or self._wary_runs else self.runner.slots
 
     @property
     def seconds(self) -> float:
@@ -128,11 +135,13 @@ class Bench:
             runs = self._expected.get(self._question(job))
             expected = runs.pop(0) if runs else None
         if expected:
-            # It may have started before the time limits were known, or been stopped by a budget that is now lifted.
-            wait([expected.outcome], job.timeout or self.timeout(patient=True))
+            # It may have had another time limit, or been stopped by a budget that is now lifted.
+            wait([expected.outcome], (job.timeout or self.timeout(patient=True)) + _LATE_SECONDS)
             expected.cancel.set()
             with suppress(OutOfTime, Cancelled):
-                return expected.outcome.result()
+                outcome = expected.outcome.result()
+                if not outcome.timed_out or self.options.hang is not None:
+                    return outcome
         return self._execute(job, cancel or threading.Event())
 
     def _question(self, job: Job) -> _Question:
@@ -146,7 +155,8 @@ class Bench:
             self.runs += 1
         asked = time.monotonic()
         try:
-            outcome = self.runner.run(replace(job, cold=True) if self.cold and not job.probes else job, cancel)
+            with self._turns.alone() if self.alone or self._wary_runs else self._turns.shared(cancel):
+                outcome = self.runner.run(replace(job, cold=True) if self.cold and not job.probes else job, cancel)
         except Cancelled:
             self.check_time()
             raise
@@ -155,6 +165,7 @@ class Bench:
                 self._running.discard(cancel)
         with self._lock:
             self.runs += outcome.attempts - 1
+            self._wary_runs = _WARY_RUNS if trips_assert(outcome.output) else max(self._wary_runs - 1, 0)
         process = "reused" if outcome.reused else "forked" if outcome.warm else "cold"
         times = (outcome.seconds, time.monotonic() - asked - outcome.seconds)
         _log.debug(

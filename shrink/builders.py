@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
+from subprocess import DEVNULL, PIPE
 from typing import Generic
 
 from shrink.case import Case
@@ -26,16 +27,15 @@ class Builders(Generic[View]):
         self._language, self._case_of = language, case_of
         count = min(slots // _SLOTS_EACH, _MOST_BUILDERS) if slots >= 2 * _SLOTS_EACH else 0
         command = [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)]
-        pipe = subprocess.PIPE
-        self._processes = [
-            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True)
-            for _ in range(count)
-        ]
+        self._processes: list[subprocess.Popen[bytes]] = []
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-        for process in self._processes:
-            with suppress(OSError):
+        # At a limit on processes, fewer will do.
+        with suppress(OSError):
+            for _ in range(count):
+                process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)
+                self._processes.append(process)
+                self._idle.put(process)
                 _send(process, language)
-            self._idle.put(process)
 
     @property
     def language(self) -> Language[View]:
@@ -49,15 +49,19 @@ class Builders(Generic[View]):
     def _build(self, view: View, edit: Edit) -> Iterable[Case]:
         process, case = self._idle.get(), self._case_of(view)
         try:
-            _send(process, (case, edit))
+            _send(process, (replace(case, files={}), edit))
             assert process.stdout
             candidates: list[Case] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             # It was killed, or met an error that will now show here. A view is not shared between threads.
             return self._language.build(self._language.parse(case), edit)
+        except BaseException:
+            # Its answer would go to the next question.
+            process.kill()
+            raise
         finally:
             self._idle.put(process)
-        return candidates
+        return [replace(it, files=case.files).with_text(it.text) for it in candidates]
 
 
 def _send(process: subprocess.Popen[bytes], message: object) -> None:

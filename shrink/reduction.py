@@ -20,8 +20,10 @@ from shrink.options import Options
 from shrink.progress import Progress
 from shrink.result import Result
 from shrink.routes import route_for
+from shrink.runners import resources
+from shrink.runners.gpu_use import trips_assert
 from shrink.runners.job import Job
-from shrink.session import Session
+from shrink.session import POISONS_CONTEXT, Session
 from shrink.store import Store
 
 _MOST_RESTARTS = 6
@@ -94,9 +96,11 @@ class Reduction:
             baseline.refuse_setup_errors(case, first.outcomes[0], options)
             memory, reached = store.begin(question, first), None
         signature = self._signature(first)
+        if resumed and signature.failure.kind in POISONS_CONTEXT and not options.ray:
+            resources.require_driver()
         self.progress.say(f"{'Failure' if options.signature else 'Signature'}: {signature.failure.message}")
         self.bench.cold = first.cold
-        self.bench.alone = baseline.must_run_alone(case, options, first.outcomes)
+        self.bench.alone |= any(trips_assert(it.output) for it in first.outcomes)
         self.bench.failed_in(first.outcomes[0].seconds)
         if self.bench.alone:
             journal.note("Device asserts side by side can hang a GPU, so runs go one at a time.")

@@ -24,8 +24,8 @@ _CONFIRM_SECONDS, _CONFIRM_RUNS = 5.0, 20
 _HISTORY_CHARACTERS = 1 << 25
 # A case this small is cheap to take through all of a compiler's passes, where it may show other crashes.
 _SMALL_TOKENS = 400
-_POISONS_CONTEXT = ("gpu fault", "device assert")
-_SHOWN_BY_RUNNING = (*_POISONS_CONTEXT, "mismatch")
+POISONS_CONTEXT = ("gpu fault", "device assert")
+_SHOWN_BY_RUNNING = (*POISONS_CONTEXT, "mismatch")
 _log = logging.getLogger(__name__)
 
 
@@ -80,7 +80,7 @@ class Session:
     def slots(self) -> int:
         slots = self.bench.slots
         # A GPU makes about four new contexts a second, so more candidates than this would only grow stale in line.
-        return max(min(slots, 5), slots // 3) if self.failure.kind in _POISONS_CONTEXT else slots
+        return max(min(slots, 5), slots // 3) if self.failure.kind in POISONS_CONTEXT else slots
 
     @property
     def has_runs_left(self) -> bool:

@@ -29,12 +29,14 @@ from shrink.intake import Reproducer
 from shrink.intake.tools import missing_programs, with_installed_tools
 from shrink.runners import resources
 from shrink.runners.gpu_use import uses_gpu, uses_several_gpus
+from shrink.runners.job import Cancelled
 
 _GIB = 1 << 30
 # For the first and the last run, which a budget does not cut short.
 _GRACE_SECONDS = 180
 _MOST_POINTS = 60
 _OUTDATED = str(Path(__file__).with_name("outdated.py"))
+_DEVICE_ASSERT = re.compile("device(-side)? assert")
 _WORTH_ANOTHER_TRY = ("not-reproduced", "different-failure", "no-reproducer", "needs-gpu", "needs-tool")
 
 
@@ -49,6 +51,7 @@ class Machine:
         self.gpu_slots = resources.jobs_that_fit(on_gpu=True) if self.gpus and not jobs else self.slots
         self._load: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self._asserting = threading.Lock()
         self._sandboxes: dict[str | None, Sandbox] = {}
         self.sandbox(settings.python).check()
         _compile_own_code()
@@ -69,11 +72,24 @@ class Machine:
             sandbox = self.sandbox(task.python)
         except InputError as error:
             return Row("needs-tool", str(error))
-        with self._gpu(jobs if task.on_gpu else 0) as gpu:
+        with self._turn(task, stop), self._gpu(jobs if task.on_gpu else 0) as gpu:
             return _Item(self, sandbox, task, folder, jobs, gpu, stop, tell).reduce()
 
     def close(self) -> None:
         pass
+
+    @contextmanager
+    def _turn(self, task: Task, stop: threading.Event) -> Iterator[None]:
+        """Items that report a device assert go one after another, as their runs do."""
+        waits = self.has_gpu and any(_DEVICE_ASSERT.search(it.error_key or "") for it in task.reproducers)
+        while waits and not self._asserting.acquire(timeout=0.1):
+            if stop.is_set():
+                raise Cancelled
+        try:
+            yield
+        finally:
+            if waits:
+                self._asserting.release()
 
     @contextmanager
     def _gpu(self, jobs: int) -> Iterator[str | None]:

@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from shrink.errors import InputError
 
@@ -46,12 +46,11 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 class _Header(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> _Header:
-        header = super().frombuf(buf, encoding, errors)
-        if not header.isreg() and header.size > _MAX_TAR_HEADER:
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. Its public `frombuf` is not called in every release."""
+        if not self.isreg() and self.size > _MAX_TAR_HEADER:
             raise InputError("the archive has a header larger than the limit of 1 MiB")
-        return header
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 class _Unpacker:

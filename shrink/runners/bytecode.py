@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import Path
 
@@ -18,4 +19,5 @@ def uncompiled_packages(python: str) -> Path | None:
 def compile_command(packages: Path, libraries: frozenset[str], cores: int) -> str:
     """An import compiles one file after another, and takes three times as long. This gets ahead of it."""
     folders = [str(packages / name) for library, names in _IMPORTED.items() if library in libraries for name in names]
-    return shlex.join(["nice", "python", "-m", "compileall", "-qq", f"-j{cores}", "-x", _NEVER_IMPORTED, *folders])
+    skipped = f"{re.escape(str(packages))}.*{_NEVER_IMPORTED}"
+    return shlex.join(["nice", "python", "-m", "compileall", "-qq", f"-j{cores}", "-x", skipped, *folders])

@@ -1,12 +1,13 @@
-"""What a program's text and command say about its use of GPUs, before it has run."""
+"""What a program's text and command say about its use of GPUs, and what its output shows."""
 
 import re
 
 from shrink.case import Case
 from shrink.runners import resources
 
-_ANY = re.compile(r"""["']cuda(:\d+)?["']|\.cuda\b|_cuda[_(]|\bnvcc\b|\w<<<|__global__""")
-_SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES\W{0,3}=|mpirun")
+_ANY = re.compile(r"""["']cuda["':]|\.cuda\b|_cuda[_(]|\bnvcc\b|\w<<<|__global__""")
+_SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES\W{0,3}[=,]|mpirun")
+_ASSERTED = re.compile(r"\] Assertion `|[Dd]evice-side assert(ion `| triggered)")
 
 
 def uses_gpu(text: str) -> bool:
@@ -22,3 +23,8 @@ def runs_on_gpu(case: Case) -> bool:
     if case.target or "CUDA_VISIBLE_DEVICES= " in case.command or case.suffix not in (".py", ".cu"):
         return False
     return uses_gpu(case.command + case.text) and bool(resources.visible_gpus())
+
+
+def trips_assert(output: str) -> bool:
+    """Device asserts in several processes at once can hang a GPU."""
+    return _ASSERTED.search(output) is not None

@@ -10,6 +10,6 @@ NO_GPU = re.compile(
 )
 # The last group of each is what is missing.
 NO_MODULE = re.compile(r"No module named '?([\w.]+)'?(?:$|;)", re.MULTILINE)
-NO_PROGRAM = re.compile(r"sh: (?:\d+: |line \d+: )?(\S+): (?:(?:command )?not found|Permission denied)")
+NO_PROGRAM = re.compile(r"(?m)^(?:\S*/)?(?:ba)?sh: (?:(?:line )?\d+: )?(\S+): (?:(?:command )?not found|Permission d)")
 NO_LIBRARY = re.compile(r"error while loading shared libraries: (\S+):")
 NO_COMPILER = re.compile(r"No working (C\+\+ compiler) found|Failed to find (C compiler)")

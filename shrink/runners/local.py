@@ -70,10 +70,9 @@ class LocalRunner:
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         with self._turns.shared(cancel):
             outcome = self._run_somehow(job, cancel)
-        # Or every later candidate would be rejected, and remembered so.
         stuck = outcome.timed_out and outcome.status == -signal.SIGKILL
-        if runs_on_gpu(job.case) and (stuck or lacks.NO_GPU.search(outcome.stderr)) and resources.driver_is_down():
-            raise Unverified("the GPU does not answer. See nvidia-smi and dmesg. When it is back, use --resume.")
+        if runs_on_gpu(job.case) and (stuck or lacks.NO_GPU.search(outcome.stderr)):
+            resources.require_driver()
         killed = outcome.status in (-signal.SIGKILL, 128 + signal.SIGKILL) and not outcome.timed_out
         if killed or (self.slots > 1 and not outcome.passed and _OUT_OF_MEMORY.search(outcome.output)):
             # A neighbour may have taken the memory.

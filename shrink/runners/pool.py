@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
+from shrink.runners import resources
 from shrink.runners.job import Cancelled
 from shrink.runners.worker import Worker
 
@@ -25,7 +27,7 @@ class Pool:
 
     def take(self, fresh: bool, slots: int, fork: Callable[[], Worker], cancel: threading.Event) -> Worker:
         """Whichever worker is ready first, a used one before a new one. Jobs are served in the order that they came."""
-        ticket = object()
+        ticket, since = object(), time.monotonic()
         with self._changed:
             self._line.insert(0 if fresh else len(self._line), ticket)
             self._waiting_for_new += fresh
@@ -33,6 +35,9 @@ class Pool:
                 while not (worker := self._ready(fresh) if self._line[0] is ticket else None):
                     if cancel.is_set():
                         raise Cancelled
+                    if self._line[0] is ticket and time.monotonic() - since > resources.DRIVER_SECONDS:
+                        resources.require_driver()
+                        since = time.monotonic()
                     self._start_more(slots, fork)
                     self._changed.wait(_POLL_SECONDS)
                 self._idle.remove(worker)

@@ -12,10 +12,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from shrink.errors import Unverified
+
 _MEMORY_PER_JOB = 1 << 30
 # A context alone takes about 600 MB.
 _GPU_MEMORY_PER_JOB = 2 << 30
-_DOWN, _DRIVER_SECONDS = 9, 60
+DRIVER_SECONDS = 60
+_DOWN = 9
 _START_CUDA = f"import ctypes, sys; sys.exit({_DOWN} * bool(ctypes.CDLL('libcuda.so.1').cuInit(0)))"
 
 
@@ -46,15 +49,15 @@ def visible_gpus() -> tuple[Gpu, ...]:
     return tuple(gpus.get(key.strip(), Gpu(key.strip(), "GPU", 8 << 30)) for key in wanted)
 
 
-def driver_is_down() -> bool:
-    """Whether CUDA is installed, but does not start in a new process."""
+def require_driver() -> None:
+    """Raises where CUDA is installed, but does not start. Or every candidate would be rejected, and remembered so."""
     start = subprocess.Popen([sys.executable, "-I", "-S", "-c", _START_CUDA], stderr=subprocess.DEVNULL)
-    try:
-        return start.wait(_DRIVER_SECONDS) == _DOWN
-    except subprocess.TimeoutExpired:
-        # Not waited for: a process inside a stuck driver cannot end.
-        start.kill()
-        return True
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        if start.wait(DRIVER_SECONDS) != _DOWN:
+            return
+    # Not waited for: a process inside a stuck driver cannot end.
+    start.kill()
+    raise Unverified("the GPU does not answer. See nvidia-smi and dmesg. When it is back, use --resume.")
 
 
 def cores() -> int:

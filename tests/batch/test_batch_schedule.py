@@ -1,5 +1,6 @@
 import itertools
 import threading
+import time
 from pathlib import Path
 
 from batch.batch_support import needs_sandbox, report, write
@@ -87,6 +88,24 @@ def test_a_long_item_is_resumed_with_the_jobs_that_fell_idle():
 
 
 @needs_sandbox
+def test_items_that_report_a_device_assert_take_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
+    spans = []
+
+    def reduce(item):
+        started = time.monotonic()
+        time.sleep(0.2)
+        spans.append((started, time.monotonic()))
+        return Row("not-reproduced", "")
+
+    monkeypatch.setattr("shrink.batch.machine._Item.reduce", reduce)
+    page = report("import torch\ntorch.ones(1).cuda()[[3]]", "RuntimeError: CUDA error: device-side assert triggered")
+    folder, store = write(tmp_path / "in", dict.fromkeys(("a.md", "b.md"), page)), Store(tmp_path / "out")
+    with store.locked():
+        Batch(store, Machine(Settings(), 2), Settings(), Manifest(None), False, Progress()).run([str(folder)])
+    assert spans[0][1] <= spans[1][0]
+
+
 def test_items_side_by_side_get_different_gpus(tmp_path, monkeypatch):
     gpus = tuple(resources.Gpu(name, "made up", 80 << 30) for name in ("3", "5"))
     monkeypatch.setattr(resources, "visible_gpus", lambda: gpus)

@@ -191,3 +191,9 @@ def test_a_terminal_gets_one_progress_line(repro, tmp_path):
 def test_importing_shrink_loads_nothing_heavy():
     code = "import shrink.cli, sys; print([it for it in ('torch', 'triton', 'libcst', 'tqdm') if it in sys.modules])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_wrappers_complaint_before_the_real_failure_is_no_error_of_the_set_up(tmp_path):
+    complaint = "echo './env.sh: line 3: module: command not found' >&2"
+    tool = complaint + "; ! grep -q b {} || { echo 'LLVM ERROR: no' >&2; false; }"
+    assert shrink.reduce(write(tmp_path / "input.txt", "a\nb\n"), run=tool).output.read_text().strip() == "b"

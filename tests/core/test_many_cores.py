@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from unittest.mock import Mock
@@ -85,7 +86,10 @@ def test_an_expected_run_that_was_stopped_is_made_again(ended_by):
 @pytest.mark.parametrize("killed", [False, True])
 def test_builders_give_the_candidates_that_one_process_would(killed):
     text = layout.plain((EXAMPLES / "triton-fp8-scale/input.py").read_text())
-    views = [PYTHON.parse(Case("k.py", text, "python {}", facts={"failure": it})) for it in ("assertion", "mismatch")]
+    files = {"triton": b"data that the text names"}
+    views = [
+        PYTHON.parse(Case("k.py", text, "python {}", files, facts={"failure": it})) for it in ("assertion", "mismatch")
+    ]
     with closing(Builders(PYTHON, lambda view: view.case, slots=6)) as builders:
         assert builders.language.builds_apart
         for process in builders._processes if killed else ():
@@ -94,6 +98,7 @@ def test_builders_give_the_candidates_that_one_process_would(killed):
             edits = [edit for definition in PYTHON.passes for edit in itertools.islice(definition.edits(view), 1)]
             built = [list(builders.language.build(view, edit)) for edit in edits]
             assert any(built) and built == [list(PYTHON.build(view, edit)) for edit in edits]
+            assert all(it.files["triton"] is files["triton"] for cases in built for it in cases if it.files)
         assert killed or all(process.poll() is None for process in builders._processes)
 
 
@@ -147,3 +152,29 @@ def test_a_flaky_gpu_failure_is_found_though_its_slow_first_run_passes(monkeypat
 
     with bench_with(run) as bench:
         assert 0.2 < establish(Case("k.py", "x.cuda()", "python {}"), bench).tally.rate < 0.3
+
+
+def test_after_a_stray_device_assert_runs_go_one_at_a_time_for_a_while():
+    lock, running, beside = threading.Lock(), [], []
+
+    def run(job, cancel):
+        with lock:
+            beside.append(len(running))
+            running.append(job)
+        time.sleep(0.02)
+        with lock:
+            running.remove(job)
+        return Outcome(1, stderr="CUDA error: device-side assert triggered") if job.cold else Outcome(0)
+
+    with bench_with(run) as bench, ThreadPoolExecutor(4) as threads:
+        bench.run(replace(JOB, cold=True))
+        list(threads.map(bench.run, [JOB] * 6))
+        assert bench.slots == 1 and max(beside) == 0
+        bench.run_all([JOB] * 2)
+        assert bench.slots == 4
+
+
+def test_an_expected_run_that_timed_out_does_not_answer_a_more_patient_question():
+    with bench_with(lambda job, cancel: Outcome(1, timed_out=job.timeout < 5)) as bench:
+        bench.expect([replace(JOB, timeout=1)], spare=1)
+        assert not bench.run(replace(JOB, timeout=60)).timed_out
