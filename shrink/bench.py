@@ -22,6 +22,7 @@ _FIRST_TIMEOUT = 600.0
 _SLOWDOWN, _SLACK_SECONDS = 6, 10
 # Where one candidate has tripped a device assert, those like it may. So this many runs after it go one at a time.
 _WARY_RUNS = 8
+# How long past the asker's own time limit a run that was started ahead is waited for.
 _LATE_SECONDS = 2
 _log = logging.getLogger(__name__)
 
@@ -60,8 +61,12 @@ class Bench:
         self._expected: defaultdict[_Question, list[_Expected]] = defaultdict(list)
 
     @property
+    def _one_at_a_time(self) -> bool:
+        return self.alone or self._wary_runs > 0
+
+    @property
     def slots(self) -> int:
-        return 1 if self.alone or self._wary_runs else self.runner.slots
+        return 1 if self._one_at_a_time else self.runner.slots
 
     @property
     def seconds(self) -> float:
@@ -155,7 +160,7 @@ class Bench:
             self.runs += 1
         asked = time.monotonic()
         try:
-            with self._turns.alone() if self.alone or self._wary_runs else self._turns.shared(cancel):
+            with self._turns.alone() if self._one_at_a_time else self._turns.shared(cancel):
                 outcome = self.runner.run(replace(job, cold=True) if self.cold and not job.probes else job, cancel)
         except Cancelled:
             self.check_time()

@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from shrink.errors import InputError
+from shrink.runners.resources import START_CUDA
 
 FOLDER = "/item"
 """Where an item's folder appears."""
@@ -107,8 +108,7 @@ def _bubblewrap() -> tuple[str, str]:
 def _devices() -> list[str]:
     if os.path.exists("/dev/nvidiactl") and not os.path.exists("/dev/nvidia-uvm"):
         # The driver makes this device when CUDA first starts, which it cannot do from inside.
-        start_cuda = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"
-        subprocess.run([sys.executable, "-I", "-S", "-c", start_cuda], capture_output=True)
+        subprocess.run(START_CUDA, capture_output=True)
     return _matches(_DEVICES)
 
 

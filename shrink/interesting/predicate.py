@@ -79,7 +79,7 @@ class Predicate:
         return Verdict(objection is None, objection or "", outcome)
 
     def open_checks(self, case: Case) -> list[Job]:
-        return [it.job(case) for it in self.checks if f"{case.digest} {it.name}" not in self.memory.checks]
+        return [it.job(case) for it in self.checks if _check_key(it, case) not in self.memory.checks]
 
     def failed_check(self, case: Case, cancel: threading.Event | None = None) -> str | None:
         for check in list(self.checks):
@@ -89,7 +89,7 @@ class Predicate:
 
     def try_check(self, check: Check, case: Case, cancel: threading.Event | None = None) -> str:
         """Why it does not pass, or "" when it does."""
-        key = f"{case.digest} {check.name}"
+        key = _check_key(check, case)
         if key not in self.memory.checks:
             job = check.job(case)
             self.memory.note_check(key, describe(job.case, self.run(job, cancel)) or "")
@@ -126,3 +126,8 @@ class Predicate:
 def _is_broken(tally: Tally, reason: str) -> bool:
     """A flaky input's candidates need no more repeats once they have failed in another way twice running."""
     return tally.runs >= 2 and not tally.hits and reason.startswith("it fails differently")
+
+
+def _check_key(check: Check, case: Case) -> str:
+    """Resume state stores these, so their form is fixed."""
+    return f"{case.digest} {check.name}"

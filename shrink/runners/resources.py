@@ -19,7 +19,8 @@ _MEMORY_PER_JOB = 1 << 30
 _GPU_MEMORY_PER_JOB = 2 << 30
 DRIVER_SECONDS = 60
 _DOWN = 9
-_START_CUDA = f"import ctypes, sys; sys.exit({_DOWN} * bool(ctypes.CDLL('libcuda.so.1').cuInit(0)))"
+_CU_INIT = f"import ctypes, sys; sys.exit({_DOWN} * bool(ctypes.CDLL('libcuda.so.1').cuInit(0)))"
+START_CUDA = (sys.executable, "-I", "-S", "-c", _CU_INIT)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def visible_gpus() -> tuple[Gpu, ...]:
 
 def require_driver() -> None:
     """Raises where CUDA is installed, but does not start. Or every candidate would be rejected, and remembered so."""
-    start = subprocess.Popen([sys.executable, "-I", "-S", "-c", _START_CUDA], stderr=subprocess.DEVNULL)
+    start = subprocess.Popen(START_CUDA, stderr=subprocess.DEVNULL)
     with contextlib.suppress(subprocess.TimeoutExpired):
         if start.wait(DRIVER_SECONDS) != _DOWN:
             return

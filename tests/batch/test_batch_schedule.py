@@ -106,6 +106,7 @@ def test_items_that_report_a_device_assert_take_turns(tmp_path, monkeypatch):
     assert spans[0][1] <= spans[1][0]
 
 
+@needs_sandbox
 def test_items_side_by_side_get_different_gpus(tmp_path, monkeypatch):
     gpus = tuple(resources.Gpu(name, "made up", 80 << 30) for name in ("3", "5"))
     monkeypatch.setattr(resources, "visible_gpus", lambda: gpus)

@@ -118,18 +118,28 @@ def test_builders_end_when_shrink_is_killed(tmp_path):
     wait_until(lambda: not processes_with(marker))
 
 
+class Overlaps:
+    """`beside` holds, for each run, how many others were going when it began."""
+
+    def __init__(self):
+        self.lock, self.running, self.beside = threading.Lock(), 0, []
+
+    def take_a_moment(self):
+        with self.lock:
+            self.beside.append(self.running)
+            self.running += 1
+        time.sleep(0.02)
+        with self.lock:
+            self.running -= 1
+
+
 @pytest.mark.parametrize(("log", "alone"), [(DEVICE_ASSERT, True), ("CUDA error: misaligned address", False)])
 def test_runs_that_trip_a_device_assert_never_overlap(log, alone, tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
-    lock, running, beside = threading.Lock(), [], []
+    overlaps = Overlaps()
 
     def run(runner, job, cancel):
-        with lock:
-            beside.append(len(running))
-            running.append(job)
-        time.sleep(0.02)
-        with lock:
-            running.remove(job)
+        overlaps.take_a_moment()
         return Outcome(1, stderr=log) if "launch(" in job.case.text and "eager" not in job.probes else Outcome(0)
 
     monkeypatch.setattr(LocalRunner, "run", run)
@@ -138,8 +148,8 @@ def test_runs_that_trip_a_device_assert_never_overlap(log, alone, tmp_path, monk
         "import torch\nx = torch.ones(64, device='cuda')\nprint(x)\ntorch.compile(torch.launch)(torch.launch(x, 2))\n"
     )
     result = shrink.reduce(write(tmp_path / "model.py", text), jobs=16)
-    assert result.tokens_after < result.tokens_before and beside[:2] == [0, 0]
-    assert (max(beside) == 0) == alone == any("one at a time" in note for note in result.notes)
+    assert result.tokens_after < result.tokens_before and overlaps.beside[:2] == [0, 0]
+    assert (max(overlaps.beside) == 0) == alone == any("one at a time" in note for note in result.notes)
 
 
 def test_a_flaky_gpu_failure_is_found_though_its_slow_first_run_passes(monkeypatch):
@@ -155,21 +165,16 @@ def test_a_flaky_gpu_failure_is_found_though_its_slow_first_run_passes(monkeypat
 
 
 def test_after_a_stray_device_assert_runs_go_one_at_a_time_for_a_while():
-    lock, running, beside = threading.Lock(), [], []
+    overlaps = Overlaps()
 
     def run(job, cancel):
-        with lock:
-            beside.append(len(running))
-            running.append(job)
-        time.sleep(0.02)
-        with lock:
-            running.remove(job)
+        overlaps.take_a_moment()
         return Outcome(1, stderr="CUDA error: device-side assert triggered") if job.cold else Outcome(0)
 
     with bench_with(run) as bench, ThreadPoolExecutor(4) as threads:
         bench.run(replace(JOB, cold=True))
         list(threads.map(bench.run, [JOB] * 6))
-        assert bench.slots == 1 and max(beside) == 0
+        assert bench.slots == 1 and max(overlaps.beside) == 0
         bench.run_all([JOB] * 2)
         assert bench.slots == 4
 

@@ -38,13 +38,14 @@ def neighbours(case: Case) -> Iterator[Case]:
 
 
 def _settings(view: PythonView) -> Iterator[Replacement]:
+    launches = dict(view.launches)
     for turn, (name, values) in itertools.product(range(3), _SETTINGS.items()):
         if given := re.search(rf"""{name}(=|['"]: )(\d+)""", view.text):
             yield Replacement(*given.span(2), str(values[turn]))
             continue
         for call in view.all(ast.Call):
             end = view.span(call).end - 1
-            if call in dict(view.launches) and call.args:
+            if call in launches and call.args:
                 yield Replacement(end, end, f", {name}={values[turn]}")
             elif dotted(call.func) == "triton.compile" and len(call.args) == 2 and not call.keywords:
                 yield Replacement(end, end, f', {{"{name}": {values[turn]}}}')
