@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from shrink.case import Case
 from shrink.edits import Edit, Language, Pass, Replacement, Span
 from shrink.languages import KEEP
+from shrink.passes.mlir.scan import items
 from shrink.passes.text import TextView
 
 _STRING = r'"[^"\n]*"'
@@ -21,6 +22,8 @@ _KEYWORDS = re.compile(
 _FUNCTION = re.compile(r"^define\b.*\{[ \t\r]*\n(?:.*\n)*?\}", re.MULTILINE)
 _TYPE = r"(?:<[^<>\n]+>|\w+(?: addrspace\(\d+\))?)"
 _END = re.compile(r"^[ \t]+(?!ret\b)(\S.*)\n\s*ret (void|.*(?= \S+$)).*\n\}", re.MULTILINE)
+_JUMP = re.compile(r"\s+(br|unreachable)\b")
+_HEADER = re.compile(rf"define .*?(@{_NAME})\(((?:[^()\n]|\([^()\n]*\))*)\)")
 _OPERAND = re.compile(rf"({_TYPE}) (%{_NAME})")
 
 
@@ -73,6 +76,32 @@ def return_earlier(view: TextView) -> Iterator[Edit]:
                 yield Edit(f"return {value}", changes)
 
 
+def straighten_functions(view: TextView) -> Iterator[Edit]:
+    """One block, or all of them in a row, with no branches: an endless loop is often all that is left of the others."""
+    text = view.case.text
+    for function in _FUNCTION.finditer(text):
+        head, _, body = function[0].partition("\n")
+        if re.search(r"^\S+:", body, re.MULTILINE) and " phi " not in body:
+            lines = [line for line in body.splitlines()[:-1] if line[:1].isspace() and not _JUMP.match(line)]
+            returns = [line for line in lines if line.split()[:1] == ["ret"]][-1:]
+            lines = [line for line in lines if line.split()[:1] not in ([], ["ret"])]
+            straight = "\n".join([head, *lines, *(returns or ["  ret void"]), "}"])
+            yield Edit.replace(f"straighten {head[:60]}", Span(*function.span()), straight)
+
+
+def drop_parameters(view: TextView) -> Iterator[Edit]:
+    """Unused ones, of functions that nothing calls."""
+    text = view.case.text
+    for function in _FUNCTION.finditer(text):
+        header = _HEADER.match(text, function.start())
+        if header and len(re.findall(rf"{re.escape(header[1])}(?![-\w$.])", text)) == 1:
+            mentions = Counter(re.findall(f"%{_NAME}", function[0]))
+            parameters = items(header[2])
+            used = [it for it in parameters if mentions[it.split()[-1]] != 1]
+            if used != parameters:
+                yield Edit.replace(f"drop parameters of {header[1]}", Span(*header.span(2)), ", ".join(used))
+
+
 def _build(view: TextView, edit: Edit) -> Iterator[Case]:
     case = edit.apply(view.case)
     if all(line in case.text for line in view.pinned):
@@ -82,6 +111,12 @@ def _build(view: TextView, edit: Edit) -> Iterator[Case]:
 BULK = Language(TextView, [Pass(drop_annotations, share=1), Pass(delete_globals, stage=1, share=0.5)], _build)
 POLISH = Language(
     TextView,
-    [*BULK.passes, Pass(return_earlier, stage=2, share=0), Pass(drop_keywords, stage=2, share=1)],
+    [
+        *BULK.passes,
+        Pass(straighten_functions, stage=2, share=0),
+        Pass(return_earlier, stage=2, share=0),
+        Pass(drop_keywords, stage=2, share=1),
+        Pass(drop_parameters, stage=2, share=1),
+    ],
     _build,
 )

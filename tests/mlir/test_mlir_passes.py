@@ -39,6 +39,11 @@ func.func @f(%t: tensor<8x16xf32>, %i: index) -> f32 {
   return %1 : f32
 }"""
 MAP = "func.func @f(%n: index) -> index { %0 = affine.apply affine_map<(i) -> (i * 4 + 1)>(%n)  return %0 : index }"
+ASYNC = """
+func.func @f(%t: !async.token, %v: !async.value<f32>) {
+  %0 = async.execute [%t] (%v as %x: !async.value<f32>) { %1 = math.exp %x : f32  async.yield }
+  return
+}"""
 KERNEL = "gpu.module @m { gpu.func @k(%x: f32) kernel { %0 = math.exp %x : f32  gpu.return } }"
 
 
@@ -68,13 +73,15 @@ def results(language, name, text):
         ("shrink dimensions", SHAPES, "[2, 4] [1, 1] : tensor<2x16xf32> to tensor<2x4xf32>", "8x"),
         ("drop dimensions", SHAPES, "%arg0[0] [4] [1] : tensor<16xf32> to tensor<4xf32>", "8x"),
         ("simplify maps", MAP, "(d0) -> (d0)", "* 4"),
+        ("prune operand groups", ASYNC, "async.execute (%arg", "[%arg"),
+        ("prune operand groups", ASYNC, "async.execute [%arg0] {", " as "),
         ("unwrap containers", KERNEL, "func.func @k(%arg0: f32)", "gpu."),
     ],
 )
 def test_a_pass_over_generic_form(name, module, kept, gone):
     texts = results(GENERIC, name, normalise(opt(module, "--mlir-print-op-generic")))
-    # A size can be too small for the slice that is taken of it. The tool prints nothing for such a module.
-    may_fail = name == "shrink dimensions"
+    # These guess, as at a size that is too small for its slice. The tool prints nothing for such a module.
+    may_fail = name in ("shrink dimensions", "prune operand groups")
     printed = opt("\n// -----\n".join(texts), "--split-input-file", may_fail=may_fail).split("// -----")
     assert any(kept in text and gone not in text for text in printed), printed
 

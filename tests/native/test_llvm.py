@@ -11,7 +11,9 @@ from mlir.mlir_support import code
 from support import needs
 
 import shrink
-from shrink.case import count_tokens
+from shrink.case import Case, count_tokens
+from shrink.passes.llvm import POLISH, drop_parameters, straighten_functions
+from shrink.passes.text import TextView
 from shrink.routes import llvm
 
 pytestmark = needs("llvm-reduce-19")
@@ -83,6 +85,36 @@ def test_a_stop_in_the_middle_of_llvm_reduce_leaves_a_result_and_no_process(tmp_
     assert seen
     assert list(scratch.iterdir()) == []
     assert processes_in(scratch) == []
+
+
+ENDLESS = """\
+define void @f(ptr addrspace(1) %p, <2 x i8> %unused, { i8, i8 } %pair) {
+entry:
+  br label %loop
+
+loop:
+  store i8 0, ptr addrspace(1) %p
+  br label %loop
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        (straighten_functions, "%pair) {\n  store i8 0, ptr addrspace(1) %p\n  ret void\n}\n"),
+        (drop_parameters, "define void @f(ptr addrspace(1) %p) {\n"),
+    ],
+)
+def test_what_llvm_reduce_leaves_behind_goes(edits, expected):
+    view = TextView(Case("bug.ll", ENDLESS, ""))
+    (text,) = (case.text for edit in edits(view) for case in POLISH.build(view, edit))
+    assert expected in text
+    subprocess.run(["llvm-as-19", "-o", "/dev/null"], input=text, text=True, check=True)
+
+
+def test_a_function_that_is_called_keeps_its_parameters():
+    assert not list(drop_parameters(TextView(Case("bug.ll", f"{ENDLESS}@table = global ptr @f\n", ""))))
 
 
 def test_without_a_command_the_error_shows_one(tmp_path):

@@ -72,6 +72,7 @@ GENERIC: Language[GenericView] = Language(
         Pass(shapes.drop_dimensions, stage=5, share=0),
         Pass(shapes.shrink_dimensions, stage=5, share=0),
         Pass(values.replace_by_constants, stage=6),
+        Pass(values.prune_operand_groups, stage=6, share=0),
         Pass(values.print_instead, stage=6, share=0),
         Pass(regions.lift_operations, stage=6, share=0),
     ),

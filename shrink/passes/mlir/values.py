@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.mlir import flow
-from shrink.passes.mlir.ir import Op, write_ops
+from shrink.passes.mlir.ir import Block, Op, write_ops
 from shrink.passes.mlir.mend import DROP, WITHHOLD, replacing, request
 from shrink.passes.mlir.types import literal, stand_in
 from shrink.passes.mlir.view import GenericView
@@ -100,6 +100,23 @@ def prune_operands(view: GenericView) -> Iterator[Edit]:
                 Replacement(*op.span, write_ops([pruned]))
             )
     return (Edit(name, tuple(replacements)) for name, replacements in edits.items())
+
+
+def prune_operand_groups(view: GenericView) -> Iterator[Edit]:
+    """Drop one group of operands, such as a clause or the dependencies, with the block arguments that stand for them."""
+    for op in view.statements():
+        for index, size in enumerate(op.segments if not op.successors else ()):
+            if size and (op.regions or sum(op.segments[index + 1 :])):
+                first = sum(op.segments[:index])
+                pruned = op.copy()
+                pruned.drop_operands(range(first, first + size))
+                name = f"drop group {index} of {op.key}"
+                yield Edit.replace(name, op.span, write_ops([pruned]))
+                if op.blocks and len(op.blocks[0].arguments) >= size:
+                    entry = op.blocks[0]
+                    shorter = Block(entry.label, entry.arguments[:-size], entry.ops)
+                    regions = tuple([shorter if it is entry else it for it in region] for region in op.regions)
+                    yield Edit.replace(f"{name} and its arguments", op.span, write_ops([pruned.copy(regions=regions)]))
 
 
 def print_instead(view: GenericView) -> Iterator[Edit]:
