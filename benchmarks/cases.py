@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,10 @@ class Example:
     def environment(self, python: str) -> dict[str, str]:
         path = [str(self.folder.resolve()), os.path.dirname(python), os.environ["PATH"]]
         return {**os.environ, "PATH": os.pathsep.join(path)}
+
+    def shrink_command(self, file: Path, python: str) -> list[str]:
+        failure = ["--regex", "--signature", self.signature, "--run", self.command, "--python", python]
+        return [sys.executable, "-m", "shrink", file.name, "--json", *failure]
 
     def missing(self, python: str) -> str | None:
         """The first need that this machine does not meet. Of versions, only Triton's decides whether a case fails."""

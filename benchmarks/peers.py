@@ -85,9 +85,7 @@ def watch(command: list[str], work: Path, environment: dict[str, str], seconds: 
 
 def run_shrink(case: Example, work: Path, python: str) -> dict:
     file = case.stage(work)
-    command = [sys.executable, "-m", "shrink", file.name, "--json", "--regex", "--signature", case.signature]
-    command += ["--run", case.command, "--python", python]
-    row = watch(command, work, case.environment(python), 3600)
+    row = watch(case.shrink_command(file, python), work, case.environment(python), 3600)
     said = json.loads((work / "stdout").read_text())
     result = work / said["output"]
     holds = case.fails(result, said["command"], python)

@@ -20,8 +20,7 @@ from cases import Example, code_tokens, find_cases
 
 def reduce_case(case: Example, folder: Path, arguments: argparse.Namespace) -> dict:
     file = case.stage(folder)
-    command = [sys.executable, "-m", "shrink", file.name, "--json", "--regex", "--signature", case.signature]
-    command += ["--run", case.command, "--python", arguments.python, "--budget", str(arguments.budget)]
+    command = [*case.shrink_command(file, arguments.python), "--budget", str(arguments.budget)]
     command += ["--jobs", str(arguments.jobs)] if arguments.jobs else []
     environment = {**case.environment(arguments.python), "SHRINK_LOG": "edits.log"}
     with (folder / "progress.log").open("w") as log:

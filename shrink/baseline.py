@@ -16,13 +16,13 @@ from shrink.interesting.signature import Hang, SameFailure, ScriptAgrees, Signat
 from shrink.options import Options
 from shrink.runners import lacks
 from shrink.runners.commands import python_call
-from shrink.runners.gpu_use import runs_on_gpu, trips_assert, uses_gpu
+from shrink.runners.gpu_use import trips_assert
 from shrink.runners.job import Job, Outcome
 
 # An input that passes may only be flaky. One in five is missed once in 7,000 times by this many tries.
 _TRIES, _TRYING_SECONDS = 40, 8
 _LEAST_FIRST_TIMEOUT = 30
-FIRST_RUNS = 3
+_FIRST_RUNS = 3
 _HITS_TO_MEASURE, _RUNS_TO_MEASURE, _MEASURING_SECONDS = 40, 400, 60
 _BAD_FLAG = re.compile(
     "Unknown command line argument|unrecognized (command.line )?option|not refer to a registered pass"
@@ -68,9 +68,9 @@ def establish(case: Case, bench: Bench, look_ahead: Callable[[], None] = lambda:
     # A short budget still leaves time to see the input fail.
     limit = min(bench.timeout(patient=True), max(options.budget or math.inf, _LEAST_FIRST_TIMEOUT))
     cold, warm = (Job(case, options.hang or limit, cold=it, fresh=True) for it in (True, False))
-    repeats = 0 if options.check else FIRST_RUNS - 1
+    repeats = 0 if options.check else _FIRST_RUNS - 1
     # Until a run has failed, any script for a GPU may trip a device assert.
-    bench.alone = runs_on_gpu(case) or (options.ray is not None and uses_gpu(case.command + case.text))
+    bench.alone = bench.on_gpu(case)
     look_ahead()
     outcomes = bench.run_all([cold, *[warm] * min(repeats, bench.slots - 1)])
     signature = _first_signature(case, outcomes, bench)

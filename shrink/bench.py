@@ -12,8 +12,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from shrink.case import Case
 from shrink.options import Options
-from shrink.runners.gpu_use import trips_assert
+from shrink.runners.gpu_use import runs_on_gpu, trips_assert, uses_gpu
 from shrink.runners.job import Cancelled, Job, Outcome, Runner
 from shrink.runners.turns import Turns
 
@@ -24,6 +25,8 @@ _SLOWDOWN, _SLACK_SECONDS = 6, 10
 _WARY_RUNS = 8
 # How long past the asker's own time limit a run that was started ahead is waited for.
 _LATE_SECONDS = 2
+# Runs that are only expected leave room for those that are asked for, of which there are three at first.
+_SPARE_SLOTS = 3
 _log = logging.getLogger(__name__)
 
 _Question = tuple[object, ...]
@@ -76,6 +79,9 @@ class Bench:
     def typical_seconds(self) -> float:
         return max(self._recent, default=0.0)
 
+    def on_gpu(self, case: Case) -> bool:
+        return runs_on_gpu(case) or (self.options.ray is not None and uses_gpu(case.command + case.text))
+
     def remaining(self) -> float | None:
         return None if self.options.budget is None else max(0.0, self.options.budget - self.seconds)
 
@@ -121,7 +127,7 @@ class Bench:
             return self.options.timeout or self._slowest * _SLOWDOWN + 6 * _SLACK_SECONDS
         return min(limit, self.typical_seconds * _SLOWDOWN + _SLACK_SECONDS)
 
-    def expect(self, jobs: Iterable[Job], *, spare: int) -> None:
+    def expect(self, jobs: Iterable[Job], *, spare: int = _SPARE_SLOTS) -> None:
         """Starts the first of the jobs that will probably be asked for, and leaves `spare` slots for other work."""
         with self._lock:
             started = {question: len(runs) for question, runs in self._expected.items()}

@@ -91,7 +91,7 @@ def what_matters(session: Session, route: Route, result: Case) -> list[str]:
             batch: dict[str, tuple[Case, str]] = {}
             while changes and len(batch) < min(session.slots, runs):
                 case, (subject, diff) = changes.pop(0)
-                if subject not in found:
+                if subject not in found and not session.screened_out(case):
                     batch.setdefault(subject, (case, diff))
             runs -= len(batch)
             outcomes = session.bench.run_all([Job(case, limit) for case, _ in batch.values()])

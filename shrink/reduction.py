@@ -55,9 +55,7 @@ class Reduction:
         journal = Journal(store, self.progress, self.bench, self.case)
         session = self._open_session(store, journal)
         self.cleanup.callback(self._save_other_crashes, session)
-        session.on_settled = lambda: finish.look_ahead(
-            session, finish.final_forms(session, self.route, journal.best)[0]
-        )
+        session.on_settled = lambda: self._final_forms(session, journal, look_ahead=True)
         checked, tally, finished = self._search_and_check(session, journal)
         journal.publish(checked.case)
         self._save_other_crashes(session)
@@ -136,9 +134,7 @@ class Reduction:
         for _ in range(_MOST_RESTARTS):
             finished = self._search(session)
             journal.working_on("checking the result")
-            forms = finish.final_forms(session, self.route, journal.best)
-            if finished:
-                finish.look_ahead(session, forms[0])
+            forms = self._final_forms(session, journal, look_ahead=finished)
             steady, tally = finish.measure_rate(session) if finished else (True, Tally())
             if not steady and session.current is not self.case:
                 journal.note(f"A smaller case failed in only {tally.hits} of {tally.runs} runs. Stepping back.")
@@ -155,6 +151,12 @@ class Reduction:
         if checked := finish.check_cold(session, session.current):
             return checked, Tally(1, 1), False
         raise Unverified(f"{self.case.name} failed at first, but no form of it fails in a new process now")
+
+    def _final_forms(self, session: Session, journal: Journal, *, look_ahead: bool) -> list[Case]:
+        forms = finish.final_forms(session, self.route, journal.best)
+        if look_ahead:
+            finish.look_ahead(session, forms[0])
+        return forms
 
     def _search(self, session: Session) -> bool:
         """Whether it ran to its end."""

@@ -5,15 +5,16 @@ from __future__ import annotations
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from shrink.baseline import FIRST_RUNS
 from shrink.bench import Bench
 from shrink.case import Case
 from shrink.edits import Language, View
 from shrink.inside import milestones
+from shrink.interesting.controls import screen_for
 from shrink.interesting.failures import Failure
 from shrink.interesting.predicate import Check, Predicate, Verdict
 from shrink.runners.job import Job, Outcome
@@ -63,7 +64,7 @@ class Session:
         self.findings = Findings([case.level])
         self.history = [case]
         """Accepted cases, oldest first, to step back to."""
-        self.on_settled: Callable[[], None] = lambda: None
+        self.on_settled: Callable[[], object] = lambda: None
         """For a route to call when it has its result, but more to do on the side."""
         self._unconfirmed = False
         self._confirmed_at = bench.seconds
@@ -71,6 +72,7 @@ class Session:
         self._reuse = True
         self._is_branch = False
         self._last_run = math.inf
+        self._screening = threading.Lock()
 
     @property
     def failure(self) -> Failure:
@@ -93,7 +95,7 @@ class Session:
         return self.bench.run(job)
 
     def judge(self, case: Case) -> Verdict:
-        self.bench.expect(self.predicate.open_checks(case), spare=FIRST_RUNS)
+        self.bench.expect(self.predicate.open_checks(case))
         return self.predicate.judge(Job(case, fresh=True))
 
     def adopt(self, case: Case) -> bool:
@@ -103,6 +105,21 @@ class Session:
         if verdict:
             self.accept(case, verdict)
         return self.current is case
+
+    def adopt_any(self, cases: Sequence[Case]) -> bool:
+        """Tries them side by side, and adopts the first that turns out to hold."""
+        cancel = threading.Event()
+        with ThreadPoolExecutor(self.slots) as pool:
+            runs = {pool.submit(self.try_candidate, case, cancel, patient=True): case for case in cases}
+            try:
+                for run in as_completed(runs):
+                    if verdict := run.result():
+                        self.accept(runs[run], verdict)
+                        return self.current is runs[run]
+            finally:
+                cancel.set()
+                pool.shutdown(cancel_futures=True)
+        return False
 
     def offer(self, case: Case) -> bool:
         return case.simpler_than(self.current) and self.adopt(case)
@@ -142,9 +159,22 @@ class Session:
         self.bench.check_time()
         self.listener.working_on(what)
 
-    def try_candidate(self, case: Case, cancel: threading.Event) -> Verdict:
+    def screened_out(self, case: Case, cancel: threading.Event | None = None) -> str:
+        """Why a variant of the current case must stay off the GPU, or "". A screen counts where that case passes it."""
         base = self.current
-        job = Job(case, self.bench.timeout(patient=False), fresh=not self._reuse, stop_at=self._shortcuts)
+        if self.options.test or not self.bench.on_gpu(base) or not (screen := screen_for(base, self.failure.kind)):
+            return ""
+        with self._screening:
+            if self.predicate.try_check(screen, base, cancel):
+                return ""
+        reason = self.predicate.try_check(screen, case, cancel)
+        return reason and f"{screen.name} does not pass: {reason}"
+
+    def try_candidate(self, case: Case, cancel: threading.Event, *, patient: bool = False) -> Verdict:
+        base = self.current
+        if reason := self.screened_out(case, cancel):
+            return Verdict(False, reason)
+        job = Job(case, self.bench.timeout(patient=patient), fresh=not self._reuse, stop_at=self._shortcuts)
         verdict = self.predicate.judge(job, cancel)
         if not verdict and verdict.reason == "it passes" and base is self.current and len(case.text) < 1 << 16:
             self.findings.passing.append(case)

@@ -28,7 +28,7 @@ from shrink.errors import InputError
 from shrink.intake import Reproducer
 from shrink.intake.tools import missing_programs, with_installed_tools
 from shrink.runners import resources
-from shrink.runners.gpu_use import uses_gpu, uses_several_gpus
+from shrink.runners.gpu_use import trips_assert, uses_gpu, uses_several_gpus
 from shrink.runners.job import Cancelled
 
 _GIB = 1 << 30
@@ -36,7 +36,6 @@ _GIB = 1 << 30
 _GRACE_SECONDS = 180
 _MOST_POINTS = 60
 _OUTDATED = str(Path(__file__).with_name("outdated.py"))
-_DEVICE_ASSERT = re.compile("device(-side)? assert")
 _WORTH_ANOTHER_TRY = ("not-reproduced", "different-failure", "no-reproducer", "needs-gpu", "needs-tool")
 
 
@@ -81,7 +80,7 @@ class Machine:
     @contextmanager
     def _turn(self, task: Task, stop: threading.Event) -> Iterator[None]:
         """Items that report a device assert go one after another, as their runs do."""
-        waits = self.has_gpu and any(_DEVICE_ASSERT.search(it.error_key or "") for it in task.reproducers)
+        waits = self.has_gpu and any(trips_assert(it.error_key or "") for it in task.reproducers)
         while waits and not self._asserting.acquire(timeout=0.1):
             if stop.is_set():
                 raise Cancelled

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 
 from . import torch_private
@@ -23,6 +24,7 @@ def create_context() -> bool:
         sys.modules["triton"].runtime.driver.active.get_current_target()
     with contextlib.suppress(Exception):
         torch_private.register_gpu_patterns()
+    gc.freeze()
     return True
 
 

@@ -6,8 +6,9 @@ import os
 import sys
 from typing import Any
 
+from . import torch_private
+
 _JOBS_PER_CONTEXT = 200
-_SETTINGS = ("torch._dynamo.config", "torch._inductor.config", "torch._functorch.config")
 # Scripts assign to these to patch a library.
 _NAMESPACES = ("torch", "triton", "triton.language", "triton.language.core", "triton.runtime.interpreter")
 
@@ -19,7 +20,7 @@ class Snapshot:
         self.environment = dict(os.environ)
         self.path = list(sys.path)
         self.patchable = _patchable()
-        self.settings = _settings()
+        self.settings = torch_private.changed_config()
         self.modes = _modes()
 
     def restore(self) -> bool:
@@ -34,7 +35,7 @@ class Snapshot:
                 torch.compiler.reset()
             torch.cuda.empty_cache()
             torch.seed()
-            unchanged = _modes() == self.modes and _settings() == self.settings
+            unchanged = _modes() == self.modes and torch_private.changed_config() == self.settings
         except Exception:
             return False
         for name, module in list(sys.modules.items()):
@@ -60,10 +61,6 @@ def _patchable() -> list[tuple[Any, dict[str, Any]]]:
     if "triton" in sys.modules:
         spaces += [sys.modules["triton.language"].tensor, sys.modules["triton"].JITFunction]
     return [(space, {name: it for name, it in vars(space).items() if callable(it)}) for space in spaces]
-
-
-def _settings() -> list[str]:
-    return [sys.modules[name].codegen_config() for name in _SETTINGS if name in sys.modules]
 
 
 def _modes() -> tuple[Any, ...]:

@@ -12,6 +12,8 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from . import patching
+
 MARK_DYNAMIC = "torch._dynamo.maybe_mark_dynamic"
 ACCURACY_ERROR = "torch._dynamo.debug_utils.AccuracyError"
 ZERO_TENSOR = "_efficientzerotensor"
@@ -48,6 +50,12 @@ _IMPORTED_BY_COMPILING = (
     "torch._inductor.fx_passes.mkldnn_fusion",
     "torch._inductor.fx_passes.split_cat",
 )
+_CACHED_BY_COMPILING = (
+    ("torch._inductor.codecache", "torch_key"),
+    ("torch._dynamo.backends.registry", "_lazy_import"),
+    ("torch._dynamo.variables.torch", "get_overridable_functions"),
+    ("torch.fx.experimental.symbolic_shapes", "uninteresting_files"),
+)
 
 
 class MissingApi(Exception):
@@ -61,9 +69,9 @@ def _find(module: str, name: str) -> Any:
         raise MissingApi(f"this PyTorch has no {module}.{name}") from error
 
 
-def _wrap(module: str, name: str, wrapper: Callable[[Any], Any]) -> None:
-    original = _find(module, name)
-    setattr(importlib.import_module(module), name, wrapper(original))
+def _wrap(module: str, name: str, wrapper: Callable[..., Any]) -> None:
+    _find(module, name)
+    patching.wrap(sys.modules[module], name, wrapper)
 
 
 def load_inductor() -> None:
@@ -75,13 +83,25 @@ def load_inductor() -> None:
     ):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
-    _find("torch._inductor.codecache", "torch_key")()
+    for module, name in _CACHED_BY_COMPILING:
+        with contextlib.suppress(MissingApi):
+            _find(module, name)()
 
 
 def register_gpu_patterns() -> None:
     """The rest of it, once there is a context."""
     if _PATTERNS in sys.modules:
         _find("torch._inductor.fx_passes.joint_graph", "lazy_init")(_find("torch", "device")("cuda", 0))
+        _find("torch._inductor.fx_passes.post_grad", "lazy_init")()
+
+
+def name_kernels_alike() -> Callable[[], None]:
+    """Returns what undoes it."""
+    settings = _find("torch._inductor.config", "triton")
+    if not getattr(settings, "unique_kernel_names", False):
+        return lambda: None
+    settings.unique_kernel_names = False
+    return lambda: setattr(settings, "unique_kernel_names", True)
 
 
 def backend(name: Any, mode: Any, options: Any, dynamic: Any) -> Any:
@@ -101,7 +121,7 @@ def steers_dynamo(error: BaseException) -> bool:
 def changed_config() -> dict[str, Any]:
     """The compiler's settings that are not at their defaults, by full name."""
     changed = {}
-    for module in _CONFIGS:
+    for module in filter(sys.modules.__contains__, _CONFIGS):
         entries = _find(module, "_config")
         # A setting that has been patched and restored no longer counts as default by itself.
         for key, value in _find(module, "_get_dict")(skip_default=True).items():
@@ -182,14 +202,11 @@ def backward_owner(outputs: Iterable[Any], inputs: Iterable[Any]) -> Any:
 def before_inductor(observe: Callable[[Any, Sequence[Any]], None]) -> None:
     """Call `observe` with each ATen graph, forward or backward, before Inductor lowers it."""
 
-    def wrapper(original: Any) -> Any:
-        def compile_observed(module: Any, inputs: Sequence[Any], *rest: Any, **options: Any) -> Any:
-            observe(module, inputs)
-            return original(module, inputs, *rest, **options)
+    def compile_observed(original: Any, module: Any, inputs: Sequence[Any], *rest: Any, **options: Any) -> Any:
+        observe(module, inputs)
+        return original(module, inputs, *rest, **options)
 
-        return compile_observed
-
-    _wrap("torch._inductor.compile_fx", "_compile_fx_inner", wrapper)
+    _wrap("torch._inductor.compile_fx", "_compile_fx_inner", compile_observed)
     # A hit in this cache would skip the call.
     _find("torch._functorch", "config").enable_autograd_cache = False
 
@@ -198,29 +215,29 @@ def instead_of_repro(run: Callable[..., None]) -> None:
     """Make PyTorch's dumps call `run(after, module, inputs, **options)` in place of their harness."""
 
     def harness(after: str) -> Any:
-        def run_repro(module: Any, load_args: Any, *, save_dir: Any = None, **options: Any) -> None:
+        def run_repro(_: Any, module: Any, load_args: Any, *, save_dir: Any = None, **options: Any) -> None:
             reader = _find("torch._dynamo.debug_utils", "InputReader")(save_dir=save_dir)
             load_args(reader)
             run(after, module, reader.args, **options)
 
         return run_repro
 
-    _wrap("torch._dynamo.repro.after_aot", "run_repro", lambda _: harness("aot"))
-    _wrap("torch._dynamo.repro.after_dynamo", "run_repro", lambda _: harness("dynamo"))
+    _wrap("torch._dynamo.repro.after_aot", "run_repro", harness("aot"))
+    _wrap("torch._dynamo.repro.after_dynamo", "run_repro", harness("dynamo"))
 
 
 def compile_nothing() -> None:
     """Make the ways into Inductor and Dynamo that do not lead through `torch.compile` run eagerly."""
 
-    def boxed(module: Any, *_: Any, **__: Any) -> Any:
+    def boxed(_original: Any, module: Any, *_: Any, **__: Any) -> Any:
         def run(inputs: Sequence[Any]) -> Any:
             return module(*inputs)
 
         vars(run)["_boxed_call"] = True
         return run
 
-    _wrap("torch._inductor.compile_fx", "compile_fx_inner", lambda _: boxed)
-    _wrap("torch._dynamo", "optimize", lambda _: lambda *_, **__: lambda model: model)
+    _wrap("torch._inductor.compile_fx", "compile_fx_inner", boxed)
+    _wrap("torch._dynamo", "optimize", lambda *_, **__: lambda model: model)
 
 
 def as_accurate(eager: Any, compiled: Any, exact: Any, tolerance: float) -> bool:

@@ -13,6 +13,7 @@ from shrink.intake.text import SAYS_WORKS, straighten
 from shrink.languages import LANGUAGES
 
 # pytest's own form of a traceback hides which exception it was, and where.
+# Jobs get this flag anyway. Here it makes a reported command print the same outside shrink.
 PYTEST = "python -m pytest --tb=native"
 
 _VERSION = r"(?:-\d+)?"

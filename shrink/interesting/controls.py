@@ -8,10 +8,13 @@ from dataclasses import replace
 from shrink.case import Case
 from shrink.inside.torch_private import HARNESS
 from shrink.interesting.predicate import Check
+from shrink.runners.commands import python_call
 from shrink.runners.job import Job
 
 # Interpreting is slow, and a control that takes longer than this is tried again when the case is smaller.
 _INTERPRETER_SECONDS = 30
+# A model that takes longer than this on the CPU is not screened until it is smaller.
+_SCREEN_SECONDS = 5
 _NARROW_FLOATS = re.compile(r"\b(torch|tl)\.(bfloat16|float16|half)\b|\.(bfloat16|half)\(\)")
 
 
@@ -35,7 +38,13 @@ def _widened(case: Case) -> Case:
     return case.with_text(_NARROW_FLOATS.sub(lambda it: f"{it[1]}.float32" if it[1] else ".float()", case.text))
 
 
+def _on_cpu(case: Case) -> Job:
+    text = re.sub(r"\bcuda\b", "cpu", re.sub(r"(torch\.load\([^(),]+)\)", r"\1, 'cpu')", case.text))
+    return replace(EAGER.job(case.with_text(text)), timeout=_SCREEN_SECONDS)
+
+
 EAGER = _eager()
+ON_CPU = Check("eager mode on the CPU", _on_cpu)
 EAGER_DEFINED = _eager("undefined")
 BOUNDS = _interpreted("Triton's interpreter, with bounds and alignment checked", "interpreter", "undefined")
 RACES = _interpreted("Triton's interpreter, with bounds, alignment and races checked", "interpreter_races", "undefined")
@@ -70,3 +79,13 @@ def controls_for(case: Case, failure_kind: str) -> list[Check]:
     if wrong_result and _NARROW_FLOATS.search(case.text):
         found += [FLOAT32_RACES, FLOAT32] if launches else [FLOAT32]
     return found
+
+
+def screen_for(case: Case, failure_kind: str) -> Check | None:
+    """A run without the GPU that finds a candidate's bad indices, before they trip a device assert there."""
+    if failure_kind == "hang" or not python_call(case.command, case.name):
+        return None
+    if "triton.jit" not in case.text:
+        return ON_CPU if "torch" in case.text else None
+    best = controls_for(case, failure_kind)[:1] if failure_kind != "device assert" else []
+    return best[0] if best in ([BOUNDS], [RACES]) and "device_assert" in case.text else None

@@ -130,6 +130,9 @@ def _exception(text: str, source: str) -> Iterator[Failure]:
     line = own[-1] if own else None
     place = root.frames[-1].place if root.frames else ""
     first = root.message.partition("\n")[0]
+    if root.type == "RecursionError":
+        # Where in the cycle the limit is met, and the words for it, depend on how deep the cycle began.
+        place, first = tracebacks.cycle(root.frames), re.sub(r"(?<=depth exceeded) .*", "", first)
     message = f"{root.type}: {first}" if first else root.type
     detail = "\n".join(f"{raised.type}: {raised.message}" for raised in chain)
     in_input = root.frames and root.frames[-1].file == tracebacks.INPUT

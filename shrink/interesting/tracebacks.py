@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 INPUT = "<input>"
@@ -19,6 +21,7 @@ _WRAPPERS = (
     "SubprocException",
 )
 _ADVICE = ("Set TORCH", "You can suppress", "from user code", "Exception raised from", "Search for `cuda")
+_CYCLE_FRAMES = 200
 _NATIVE_FRAME = re.compile(r"\s*#?\d+\s+(?:\S+\s+)?0x[0-9a-f]+\s+(?:in\s+)?([A-Za-z_].*)")
 _SIGNAL_HANDLING = re.compile(
     r"llvm::sys::|SignalHandler|PrintStackTrace|__restore_rt|(__GI_)?_*(raise|abort|gsignal|pthread_kill|assert)"
@@ -96,6 +99,14 @@ def _unwrapped(raised: Raised) -> Raised:
     if raised.type in _WRAPPERS and inner:
         return _unwrapped(Raised(inner[1], f"{inner[2] or ''}\n{rest}".strip(), raised.frames, wrapped=True))
     return Raised(raised.type, message, raised.frames, raised.wrapped)
+
+
+def cycle(frames: Sequence[Frame]) -> str:
+    """One name for the functions that a recursion goes through, wherever it was stopped."""
+    # A function that calls itself is printed only three times.
+    last = _CYCLE_FRAMES if len(frames) > _CYCLE_FRAMES else 12
+    counts = Counter(frame.place for frame in frames[-last:])
+    return min((place for place, count in counts.items() if count >= 3), default="")
 
 
 def crash_stack(text: str) -> list[str]:

@@ -9,7 +9,7 @@ _VARYING = re.compile(
       <input>[:\d]*
     | (?<![\w>])(?:[\w.~-]*/)+[\w.+-]+[:\d]*                 # paths
     | \b0x[0-9a-fA-F]+ | \b(?=[a-z]*\d)[0-9a-z]{16,}\b       # addresses and hashes
-    | \btriton_(?:poi|red|per|tem|for|spl)_\w+ | \bcpp_fused\w*
+    | \btriton_(?:poi|red|per|tem|for|spl)_\w+ | \btriton_\b | \bcpp_fused\w*
     | (?<!\w)%(?!llvm\.)[\w.\#]+                             # values of an IR
     | \b(?:tensor|vector|memref)<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>
     | [\[(]\s*-?\d[-\d\s,]*[\])]                             # shapes, of any rank

@@ -54,8 +54,10 @@ def lower_to_graph(session: Session, install_control: Callable[[], object]) -> b
     if wrong_result and comparison is None:
         return False
     graphs = Graphs(lambda graph: graph_case(graph, case))
-    for graph in recording.forms(comparison):
-        if session.adopt(graphs.case(graph)):
+    for number, graph in enumerate(recording.forms(comparison)):
+        # The whole graph is the slowest run of all, and is not needed if half of it fails and passes the control.
+        halves = graphs.halves(graph) if not number and session.predicate.checks else []
+        if session.adopt_any(halves) or session.adopt(graphs.case(graph)):
             install_control()
             _reduce(session, graphs)
             # A few lines that use `torch.func`, say, can stand for many operations that all matter.

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from shrink.baseline import FIRST_RUNS
 from shrink.bench import Bench
 from shrink.builders import Builders
 from shrink.case import Case
@@ -60,7 +59,7 @@ def look_ahead(case: Case, bench: Bench) -> None:
     if compiles_graphs(case) and options.reaches("graph"):
         compares = bool(guards.comparisons(Program(case.text)))
         jobs += [graphs_job(case, compares), (EAGER_DEFINED if compares else EAGER).job(case)]
-    bench.expect(jobs, spare=FIRST_RUNS)
+    bench.expect(jobs)
 
 
 def reduce(session: Session) -> None:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shrink.baseline import FIRST_RUNS
 from shrink.case import Case
 from shrink.interesting import controls
 from shrink.interesting.predicate import Check
@@ -57,7 +56,7 @@ class Controls:
 
     def look_ahead(self, case: Case) -> None:
         likeliest = controls.controls_for(case, self.session.failure.kind)[:1]
-        self.session.bench.expect([check.job(case) for check in likeliest], spare=FIRST_RUNS)
+        self.session.bench.expect([check.job(case) for check in likeliest])
 
     def first_passed_by(self, case: Case) -> Check | None:
         self.reason = ""

@@ -74,7 +74,9 @@ def python_call(command: str, name: str) -> PythonCall | None:
 
 def libraries(source: str) -> frozenset[str]:
     """What is worth loading before the source runs."""
-    return frozenset(name for name, pattern in _LIBRARIES.items() if re.search(pattern, source))
+    named = {name for name, pattern in _LIBRARIES.items() if re.search(pattern, source)}
+    # On a GPU, Inductor writes Triton.
+    return frozenset(named | {"triton"} if "compile" in named and "cuda" in source else named)
 
 
 def variables_set_by(source: str) -> dict[str, str] | None:

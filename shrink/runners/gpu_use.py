@@ -7,7 +7,7 @@ from shrink.runners import resources
 
 _ANY = re.compile(r"""["']cuda["':]|\.cuda\b|_cuda[_(]|\bnvcc\b|\w<<<|__global__""")
 _SEVERAL = re.compile(r"cuda:[1-9]|torchrun|\.distributed\b|device_count|VISIBLE_DEVICES\W{0,3}[=,]|mpirun")
-_ASSERTED = re.compile(r"\] Assertion `|[Dd]evice-side assert(ion `| triggered)")
+_ASSERTED = re.compile(r"\] Assertion `|[Dd]evice-side assert(ion `| triggered)|^device assert:")
 
 
 def uses_gpu(text: str) -> bool:
@@ -26,5 +26,5 @@ def runs_on_gpu(case: Case) -> bool:
 
 
 def trips_assert(output: str) -> bool:
-    """Device asserts in several processes at once can hang a GPU."""
+    """Of a log or a failure's key. Device asserts in several processes at once can hang a GPU."""
     return _ASSERTED.search(output) is not None

@@ -112,6 +112,8 @@ class LocalRunner:
         message: dict[str, Any]
         if call and server:
             probes = ("standin", *job.probes) if case.target else job.probes
+            if case.level == "graph" and not probes and runs_on_gpu(case):
+                probes = ("shared_kernels",)
             message = {"argv": call.argv, "code": call.code, "probes": probes, "stop_at": job.stop_at}
             message["restorable"] = restorable
         else:

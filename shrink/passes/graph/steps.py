@@ -185,6 +185,9 @@ class Graphs:
     def graph(self, case: Case) -> Graph:
         return self._graphs.get(case.digest, Graph(()))
 
+    def halves(self, graph: Graph) -> list[Case]:
+        return [case for edit in keep_half(graph) for case in self._build(graph, edit)]
+
     def language(self, passes: Sequence[Pass[Graph]]) -> Language[Graph]:
         return Language(self.graph, passes, self._build)
 

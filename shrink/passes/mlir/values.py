@@ -103,7 +103,7 @@ def prune_operands(view: GenericView) -> Iterator[Edit]:
 
 
 def prune_operand_groups(view: GenericView) -> Iterator[Edit]:
-    """Drop one group of operands, such as a clause or the dependencies, with the block arguments that stand for them."""
+    """Drop one group of operands, such as a clause or the dependencies, and the block arguments for them."""
     for op in view.statements():
         for index, size in enumerate(op.segments if not op.successors else ()):
             if size and (op.regions or sum(op.segments[index + 1 :])):

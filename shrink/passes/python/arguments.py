@@ -35,7 +35,10 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
         if callee(view.parents[move]) == "cuda":
             ending = Replacement(view.outer(move.value).end, view.span(view.parents[move]).end, "")
             shared.setdefault("device", []).append(ending)
-    needs_gpu = view.kernels or view.case.facts.get("failure") in ("gpu fault", "device assert")
+    failure = view.case.facts.get("failure")
+    # A wrong result from Inductor's C++ would be another bug than one from its Triton.
+    is_generated = failure == "mismatch" and "torch.compile" in view.text
+    needs_gpu = view.kernels or is_generated or failure in ("gpu fault", "device assert")
     for what, drops in shared.items():
         # Tensors must agree on these.
         if not needs_gpu if what == "device" else len(drops) > 1:
