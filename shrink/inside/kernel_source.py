@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import inspect
 import json
 import math
@@ -10,6 +11,7 @@ import sys
 from typing import Any
 
 _LIBRARIES = ("triton.", "torch.")
+_GLUON = "triton.experimental.gluon"
 _LONGEST_INLINE = 32
 _LARGEST_KEPT_FLOATS, _LARGEST_KEPT_INTEGERS = 1 << 20, 64 << 20
 
@@ -21,6 +23,7 @@ class Definitions:
         self.imports = ["import triton", "import triton.language as tl"]
         self.parts: list[str] = []
         self.named = {"triton", "tl"}
+        self.aliases: dict[object, str] = {}
 
     def add_kernel(self, kernel: Any) -> str:
         function = kernel.fn
@@ -36,7 +39,10 @@ class Definitions:
         settings = ", ".join(
             f"{flag}={self.spell(getattr(kernel, flag))}" for flag in flags if getattr(kernel, flag, None)
         )
-        self.parts.append(f"@triton.jit{f'({settings})' if settings else ''}\n{kernel.src.rstrip()}")
+        maker = "gluon" if type(kernel).__name__.startswith("Gluon") else "triton"
+        if maker == "gluon":
+            self._add_global("gluon", sys.modules[_GLUON])
+        self.parts.append(f"@{maker}.jit{f'({settings})' if settings else ''}\n{kernel.src.rstrip()}")
         return name
 
     def spell(self, value: Any) -> str:
@@ -57,9 +63,25 @@ class Definitions:
             return f"{{{', '.join(f'{self.spell(key)}: {self.spell(item)}' for key, item in value.items())}}}"
         if kind == "dtype" and hasattr(value, "codegen_name"):
             return f"tl.{value.codegen_name()}"
-        if kind == "JITFunction":
+        if kind.endswith("JITFunction"):
             return self.add_kernel(value)
+        if dataclasses.is_dataclass(value) and type(value).__module__.startswith(_GLUON):
+            return self._layout(value)
         raise TypeError(f"a {kind} cannot be written as source")
+
+    def _layout(self, layout: Any) -> str:
+        kind, language = type(layout), sys.modules[f"{_GLUON}.language"]
+        given = [it for it in dataclasses.fields(layout) if it.init]
+        while given and getattr(layout, given[-1].name) in (given[-1].default, []):
+            given.pop()
+        name = kind.__name__
+        if hasattr(language, name):
+            alias = self.aliases.get(language, "gl")
+            self._add_global(alias, language)
+            name = f"{alias}.{name}"
+        else:
+            self._add_global(name, kind)
+        return f"{name}({', '.join(self.spell(getattr(layout, it.name)) for it in given)})"
 
     def _add_global(self, name: str, value: Any) -> None:
         if name in self.named:
@@ -68,6 +90,7 @@ class Definitions:
         home, own = getattr(function, "__module__", None) or "", getattr(function, "__name__", "")
         if inspect.ismodule(value):
             home, _, own = value.__name__.rpartition(".")
+            self.aliases[value] = name
         renamed = own if own == name else f"{own} as {name}"
         is_generated = "compile_tasks" in home
         if inspect.ismodule(value) or (

@@ -118,7 +118,7 @@ def _compiled(record: _Record) -> list[str]:
     target = f"triton.backends.compiler.GPUTarget({json.dumps(backend)}, {json.dumps(architecture)}, {warp_size})"
     options = ", ".join(f'"{name}": {value!r}' for name, value in record["options"].items())
     return [
-        f"source = triton.compiler.ASTSource({', '.join([record['name'], *record['source']])})",
+        f"source = {record['maker']}({', '.join([record['name'], *record['source']])})",
         f"triton.compile(source, {target}, {{{options}}})" if options else f"triton.compile(source, {target})",
     ]
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from shrink.case import Case
 from shrink.edits import Edit, Language, Pass, Replacement, Span
+from shrink.errors import Malformed
 from shrink.languages import KEEP
 from shrink.passes.mlir.scan import items
 from shrink.passes.text import TextView
@@ -22,6 +24,11 @@ _KEYWORDS = re.compile(
 _FUNCTION = re.compile(r"^define\b.*\{[ \t\r]*\n(?:.*\n)*?\}", re.MULTILINE)
 _TYPE = r"(?:<[^<>\n]+>|\w+(?: addrspace\(\d+\))?)"
 _END = re.compile(r"^[ \t]+(?!ret\b)(\S.*)\n\s*ret (void|.*(?= \S+$)).*\n\}", re.MULTILINE)
+_VARIABLE = re.compile(
+    rf"^(@{_NAME}) = [^\n\"]*?\b(?:global|constant) (.*?)(?:, (?:align|section) .*)?\n", re.MULTILINE
+)
+_CONSTANT = re.compile(r"(?:[a-z%][\w.]*|[\[<{].*?[\]>}]) (?:addrspace\(\d+\) )?\S.*")
+_MOST_ELEMENTS = 4
 _JUMP = re.compile(r"\s+(br|unreachable)\b")
 _HEADER = re.compile(rf"define .*?(@{_NAME})\(((?:[^()\n]|\([^()\n]*\))*)\)")
 _OPERAND = re.compile(rf"({_TYPE}) (%{_NAME})")
@@ -43,12 +50,12 @@ def drop_annotations(view: TextView) -> Iterator[Edit]:
 
 
 def delete_globals(view: TextView) -> Iterator[Edit]:
-    """A line of the header, or a global that nothing mentions. Newer versions need no declaration of an intrinsic."""
+    """A line of the header, or a global or type that nothing mentions. Newer versions declare no intrinsics."""
     text = view.case.text
-    mentions = Counter(re.findall(f"@{_NAME}", text))
-    lines = re.finditer(r"^(?:source_filename|target|declare|@).*\n", text, re.MULTILINE)
+    mentions = Counter(re.findall(f"[@%]{_NAME}", text))
+    lines = re.finditer(r"^(?:source_filename|target|declare|@|%.* = type ).*\n", text, re.MULTILINE)
     for match in (*_FUNCTION.finditer(text), *lines):
-        name = re.search(f"@{_NAME}", match[0])
+        name = re.search(f"(?:@|^%){_NAME}", match[0])
         if name is None or mentions[name[0]] == 1 or name[0].startswith("@llvm."):
             yield Edit.delete(f"delete {name[0] if name else match[0][:20]}", Span(*match.span()))
 
@@ -96,10 +103,39 @@ def drop_parameters(view: TextView) -> Iterator[Edit]:
         header = _HEADER.match(text, function.start())
         if header and len(re.findall(rf"{re.escape(header[1])}(?![-\w$.])", text)) == 1:
             mentions = Counter(re.findall(f"%{_NAME}", function[0]))
-            parameters = items(header[2])
+            parameters = _items(text, header.start(2) - 1, header.end())
             used = [it for it in parameters if mentions[it.split()[-1]] != 1]
             if used != parameters:
                 yield Edit.replace(f"drop parameters of {header[1]}", Span(*header.span(2)), ", ".join(used))
+
+
+def shorten_initialisers(view: TextView) -> Iterator[Edit]:
+    """A global becomes one of its own elements, or the operand of its cast. llvm-reduce keeps or drops them whole."""
+    text = view.case.text
+    for variable in _VARIABLE.finditer(text):
+        start, end = variable.span(2)
+        pairs = (it for it in view.brackets if start <= it.start and it.end <= end)
+        parts = [
+            part.rpartition(" to ")[0] if text[a] == "(" else part for a, b in pairs for part in _items(text, a, b)
+        ]
+        typed = [it for it in dict.fromkeys(parts) if _CONSTANT.fullmatch(it)]
+        for part in sorted(typed, key=lambda it: ("@" not in it, len(it)))[:_MOST_ELEMENTS]:
+            yield Edit.replace(f"{variable[1]} = {part[:60]}", Span(start, end), part)
+
+
+def merge_globals(view: TextView) -> Iterator[Edit]:
+    text = view.case.text
+    for kept, gone in pairwise(_VARIABLE.finditer(text)):
+        uses = re.finditer(rf"{re.escape(gone[1])}(?![-\w$.])", text)
+        renamed = [Replacement(*it.span(), kept[1]) for it in uses if not gone.start() <= it.start() < gone.end()]
+        yield Edit(f"{kept[1]} for {gone[1]}", (Replacement(*gone.span(), ""), *renamed))
+
+
+def _items(text: str, start: int, end: int) -> list[str]:
+    try:
+        return items(text[start + 1 : end - 1])
+    except Malformed:
+        return []
 
 
 def _build(view: TextView, edit: Edit) -> Iterator[Case]:
@@ -114,6 +150,8 @@ POLISH = Language(
     [
         *BULK.passes,
         Pass(straighten_functions, stage=2, share=0),
+        Pass(merge_globals, stage=2, share=0.5),
+        Pass(shorten_initialisers, stage=2, share=0),
         Pass(return_earlier, stage=2, share=0),
         Pass(drop_keywords, stage=2, share=1),
         Pass(drop_parameters, stage=2, share=1),

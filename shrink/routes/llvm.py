@@ -45,7 +45,7 @@ def reduce(session: Session) -> None:
     else:
         flags = [f"--test={TEST}", "-o", "reduced.ll", "case.ll"]
         session.adopt(drive(session, Reducer("llvm-reduce", [reducer, *flags], "case.ll", _PATIENCE)))
-    session.search(llvm.POLISH, sweep=False)
+    session.search(llvm.POLISH)
     session.search(command.COMMAND, sweep=False)
 
 

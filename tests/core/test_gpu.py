@@ -26,6 +26,18 @@ def test_a_healthy_context_is_reused_and_a_poisoned_one_is_not():
     assert [it.reused for it in outcomes] == [False, True, True, False]
 
 
+def test_a_context_is_reused_after_inductor_has_compiled_in_it_but_not_after_a_setting_has_changed():
+    compiles = "import torch\ntorch.compile(torch.sin)(torch.ones(2, device='cuda'))\n"
+    runner = LocalRunner(Setup(jobs=1))
+    try:
+        texts = (compiles, f"{compiles}torch._inductor.config.max_autotune = True\n", compiles)
+        jobs = [Job(Case("k.py", it, "python {}", level="graph"), 120) for it in texts]
+        outcomes = [runner.run(job, threading.Event()) for job in jobs]
+    finally:
+        runner.close()
+    assert [(it.passed, it.reused) for it in outcomes] == [(True, False), (True, True), (True, False)]
+
+
 def test_a_kernel_that_is_itself_wrong_is_named_with_its_line(tmp_path):
     text = HEALTHY.replace("tl.store(ptr + ", "tl.store(ptr + (1 << 40) + ")
     result = shrink.reduce(write(tmp_path / "wild.py", text), signature="illegal memory access", jobs=2)

@@ -1,6 +1,8 @@
 """Signatures, on the recorded output of real tools."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,3 +110,15 @@ def test_all_signatures_must_match():
 def test_an_assert_from_thousands_of_threads_counts_once():
     lines = (f"k.py:9: f: block: [{n},0,0], thread: [{n % 64},0,0] Assertion `x < 5` failed.\n" for n in range(9000))
     assert evidence("".join(lines)).count("Assertion") == 1
+
+
+def test_an_endless_recursion_is_the_same_wherever_the_limit_is_met(tmp_path):
+    def key(text, depth):
+        (tmp_path / "library.py").write_text(text)
+        start = f"import library\ndef down(n): return down(n - 1) if n else library.ping()\ndown({depth})"
+        done = subprocess.run([sys.executable, "-B", "-c", start], cwd=tmp_path, capture_output=True, text=True)
+        return identify(done.stderr, 1).key
+
+    cycle = "def ping(): pong()\ndef pong(): pang([] == [])\ndef pang(_): ping()\n"
+    assert len({key(cycle, depth) for depth in range(4)}) == 1
+    assert key(cycle, 0) != key("def ping(): spin()\ndef spin(): spin()\n", 0)

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -150,6 +151,25 @@ def test_runs_that_trip_a_device_assert_never_overlap(log, alone, tmp_path, monk
     result = shrink.reduce(write(tmp_path / "model.py", text), jobs=16)
     assert result.tokens_after < result.tokens_before and overlaps.beside[:2] == [0, 0]
     assert (max(overlaps.beside) == 0) == alone == any("one at a time" in note for note in result.notes)
+
+
+def test_a_candidate_with_a_bad_index_never_gets_to_the_gpu(tmp_path, monkeypatch):
+    """Runs that name the GPU are made on the CPU here, and fail as a wrong kernel would while they index."""
+    monkeypatch.setattr(resources, "visible_gpus", lambda: (resources.Gpu("0", "made up", 80 << 30),))
+    real_run, bad_indices = LocalRunner.run, Counter()
+
+    def run(runner, job, cancel):
+        device = "GPU" if "cuda" in job.case.text else "CPU"
+        outcome = real_run(runner, replace(job, case=job.case.with_text(job.case.text.replace("cuda", "cpu"))), cancel)
+        bad_indices[device] += "IndexError" in outcome.stderr
+        faults = device == "GPU" and outcome.passed and "[torch.tensor([" in job.case.text
+        return replace(outcome, status=1, stderr="CUDA error: misaligned address") if faults else outcome
+
+    monkeypatch.setattr(LocalRunner, "run", run)
+    text = "import torch\ntable = torch.ones(300, device='cuda')\nprint(table[torch.tensor([299])])\n"
+    result = shrink.reduce(write(tmp_path / "model.py", text), jobs=2)
+    assert result.tokens_after < result.tokens_before
+    assert bad_indices["CPU"] > 0 and bad_indices["GPU"] == 0
 
 
 def test_a_flaky_gpu_failure_is_found_though_its_slow_first_run_passes(monkeypatch):

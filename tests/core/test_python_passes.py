@@ -94,6 +94,19 @@ def test_pointers_merge_and_masks_go_with_their_default():
     assert any("tl.load(b))" in it for it in offers("drop_arguments", text))
 
 
+def test_the_language_may_have_any_name():
+    text = kernel("p", "tl.store(p + tl.program_id(0), 1)").replace("tl.", "lang.").replace("as tl", "as lang")
+    assert "lang.store(p, 1)" in offers("run_one_program", text)[0]
+
+
+def test_a_scan_of_two_blocks_keeps_either():
+    both = "@triton.jit\ndef both(a, s, b, t):\n    return a + b, s * t\n"
+    text = kernel("p", "x, y = tl.associative_scan((tl.load(p), tl.load(p + 1)), 0, both)", "tl.store(p, x - y)")
+    first, second = offers("combine_one_item", text.replace("@triton.jit", f"{both}@triton.jit"))
+    assert "def both(a, b):\n    return a + b\n" in first and "x = tl.associative_scan(tl.load(p), 0, both)" in first
+    assert "def both(s, t):\n    return s * t\n" in second and "tl.store(p, x - x)" in second
+
+
 def test_no_edit_uses_an_index_as_an_address():
     text = kernel("p", "i = tl.arange(0, 4)", "tl.store(p + i, tl.load(p + i))")
     assert not any("tl.load(i)" in it or "tl.store(i," in it for it in offers("bypass_operations", text))

@@ -4,7 +4,7 @@ import shutil
 import threading
 
 import pytest
-from support import EXAMPLES, code_tokens, needs_triton_36, rerun, write
+from support import EXAMPLES, ROOT, code_tokens, needs_triton_36, rerun, write
 
 import shrink
 from shrink.case import Case
@@ -44,6 +44,13 @@ for dtype in (torch.float32, torch.bfloat16):
     result = shrink.reduce(write(tmp_path / "launch.py", HEAD + script), target="gfx1030", level="kernel", jobs=1)
     assert "torch" not in result.output.read_text() and result.tokens_after <= 90
     assert "LLVM ERROR: Cannot select" in rerun(result).stderr
+
+
+def test_a_gluon_kernel_is_taken_out_of_its_script_with_its_layouts(tmp_path):
+    folder = ROOT / "benchmarks/cases/triton-tile-dropout"
+    result = shrink.reduce(shutil.copy(folder / "input.py", tmp_path), level="kernel")
+    assert result.levels == ("script", "kernel") and "getNumInDims" in rerun(result).stderr
+    assert result.tokens_after <= 1.3 * code_tokens(folder / "reference.py")
 
 
 def test_another_crash_on_the_way_is_saved(tmp_path):

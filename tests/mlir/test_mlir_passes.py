@@ -44,6 +44,13 @@ func.func @f(%t: !async.token, %v: !async.value<f32>) {
   %0 = async.execute [%t] (%v as %x: !async.value<f32>) { %1 = math.exp %x : f32  async.yield }
   return
 }"""
+CLAUSE = """
+omp.declare_reduction @sum : f32 init { ^bb0(%a: f32): omp.yield(%a : f32) }
+combiner { ^bb0(%a: f32, %b: f32): omp.yield(%a : f32) }
+func.func @f(%p: !llvm.ptr) {
+  omp.parallel reduction(@sum %p -> %own : !llvm.ptr) { omp.terminator }
+  return
+}"""
 KERNEL = "gpu.module @m { gpu.func @k(%x: f32) kernel { %0 = math.exp %x : f32  gpu.return } }"
 
 
@@ -75,6 +82,7 @@ def results(language, name, text):
         ("simplify maps", MAP, "(d0) -> (d0)", "* 4"),
         ("prune operand groups", ASYNC, "async.execute (%arg", "[%arg"),
         ("prune operand groups", ASYNC, "async.execute [%arg0] {", " as "),
+        ("prune operand groups", CLAUSE, "omp.parallel {", "@sum %"),
         ("unwrap containers", KERNEL, "func.func @k(%arg0: f32)", "gpu."),
     ],
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -111,6 +112,15 @@ def test_what_llvm_reduce_leaves_behind_goes(edits, expected):
     (text,) = (case.text for edit in edits(view) for case in POLISH.build(view, edit))
     assert expected in text
     subprocess.run(["llvm-as-19", "-o", "/dev/null"], input=text, text=True, check=True)
+
+
+def test_globals_that_refer_to_each_other_become_one_pointer(tmp_path):
+    table = "global %entry {{ [2 x i32] [i32 1, i32 2], ptr addrspacecast (ptr addrspace(1) @{} to ptr) }}, align 8"
+    lines = [f"@{name} = addrspace(1) {table.format(other)}\n" for name, other in ("ab", "bc", "ca")]
+    text = "%entry = type { [2 x i32], ptr }\n" + "".join(lines)
+    result = reduced(tmp_path, text, run="llc-19 -mtriple=nvptx64-nvidia-cuda {} -o /dev/null")
+    assert "Circular dependency" in result.signature
+    assert re.fullmatch(r"(@\w) = global ptr \1\n", code(result.output))
 
 
 def test_a_function_that_is_called_keeps_its_parameters():

@@ -73,8 +73,12 @@ def _compile(source: Any, target: Any, options: dict[str, Any]) -> dict[str, Any
     attributes = {key: value for key, value in source.attrs.items() if value}
     changed = triton_private.changed_options(target, options)
     changed = {option: value for option, value in changed.items() if isinstance(value, (bool, int, float, str))}
+    kind = type(source)
+    if is_gluon := kind.__name__.startswith("Gluon"):
+        definitions.imports.append(f"from {kind.__module__} import {kind.__name__}")
     return {
         "name": name,
+        "maker": kind.__name__ if is_gluon else "triton.compiler.ASTSource",
         "source": [definitions.spell(it) for it in (dict(source.signature), constants, attributes)],
         "target": [target.backend, target.arch, target.warp_size],
         "options": changed,
@@ -95,7 +99,8 @@ def _launch(kernel: Any, arguments: dict[str, Any], grid: Any, options: dict[str
             return tensors.spell(parameter, value, uses == len(re.findall(rf"\.store\({parameter}\b", body)))
         if type(value).__name__ == "TensorDescriptor":
             definitions.imports.append(f"from {type(value).__module__} import TensorDescriptor")
-            layout = (definitions.spell(list(it)) for it in (value.shape, value.strides, value.block_shape))
+            layout = [definitions.spell(list(it)) for it in (value.shape, value.strides, value.block_shape)]
+            layout += [definitions.spell(value.layout)] if hasattr(value, "layout") else []
             return f"TensorDescriptor({', '.join([spell(parameter, value.base), *layout])})"
         return definitions.spell(value)
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement
 from shrink.passes.mlir import flow
 from shrink.passes.mlir.ir import Block, Op, write_ops
 from shrink.passes.mlir.mend import DROP, WITHHOLD, replacing, request
+from shrink.passes.mlir.scan import items
 from shrink.passes.mlir.types import literal, stand_in
 from shrink.passes.mlir.view import GenericView
 
 # How many producers back to look for a value of the same type, and how many such values to try.
 _REACH = 4
 _CHOICES = 3
+_LIST = re.compile(r"\[(.+)\]|array<\w+: (.+)>")
 
 
 def _ask(name: str, before: Op, text: str) -> Edit:
@@ -103,20 +106,33 @@ def prune_operands(view: GenericView) -> Iterator[Edit]:
 
 
 def prune_operand_groups(view: GenericView) -> Iterator[Edit]:
-    """Drop one group of operands, such as a clause or the dependencies, and the block arguments for them."""
+    """Drop one group of operands, such as a clause or the dependencies, with what may describe them."""
     for op in view.statements():
         for index, size in enumerate(op.segments if not op.successors else ()):
             if size and (op.regions or sum(op.segments[index + 1 :])):
-                first = sum(op.segments[:index])
-                pruned = op.copy()
-                pruned.drop_operands(range(first, first + size))
-                name = f"drop group {index} of {op.key}"
-                yield Edit.replace(name, op.span, write_ops([pruned]))
-                if op.blocks and len(op.blocks[0].arguments) >= size:
-                    entry = op.blocks[0]
-                    shorter = Block(entry.label, entry.arguments[:-size], entry.ops)
-                    regions = tuple([shorter if it is entry else it for it in region] for region in op.regions)
-                    yield Edit.replace(f"{name} and its arguments", op.span, write_ops([pruned.copy(regions=regions)]))
+                forms = dict.fromkeys(write_ops([it]) for it in _without_group(op, index))
+                for number, text in enumerate(forms):
+                    yield Edit.replace(f"drop group {index} of {op.key}, form {number}", op.span, text)
+
+
+def _without_group(op: Op, index: int) -> Iterator[Op]:
+    """Alone, then without as many block arguments, then also without the lists that have as many items."""
+    first, size = sum(op.segments[:index]), op.segments[index]
+    pruned = op.copy()
+    pruned.drop_operands(range(first, first + size))
+    yield pruned
+    if op.blocks and len(op.blocks[0].arguments) >= size:
+        entry = op.blocks[0]
+        shorter = Block(entry.label, entry.arguments[:-size], entry.ops)
+        pruned.regions = tuple([shorter if it is entry else it for it in region] for region in op.regions)
+        yield pruned
+
+    def describes(name: str, value: str) -> bool:
+        listed = _LIST.fullmatch(value)
+        return bool(listed and "egment" not in name and len(items(listed[1] or listed[2])) == size)
+
+    pruned.rewrite_attributes(lambda name, value: None if describes(name, value) else value)
+    yield pruned
 
 
 def print_instead(view: GenericView) -> Iterator[Edit]:

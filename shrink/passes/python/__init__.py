@@ -24,6 +24,7 @@ PYTHON = Language(
         Pass(values.bypass_operations, stage=2, share=0.05),
         Pass(inlining.inline_functions, stage=2, share=1),
         Pass(inlining.inline_arguments, stage=2, share=1),
+        Pass(kernels.combine_one_item, stage=2, share=0),
         Pass(kernels.store_sums, stage=2, share=0),
         Pass(statements.simplify_statements, stage=3, share=0.5),
         Pass(arguments.drop_items, stage=3, share=0.3),

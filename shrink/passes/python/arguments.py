@@ -14,7 +14,7 @@ from shrink.passes.python.view import PythonView
 _REQUIRED = {
     "load": 1, "store": 2, "dot": 2, "where": 3, "arange": 2, "full": 3, "maximum": 2, "minimum": 2, "ASTSource": 2,
     "GPUTarget": 3, "make_tensor_descriptor": 4, "make_block_ptr": 6, "broadcast_to": 2, "reduce": 3, "cdiv": 2,
-    "device_assert": 2, "assert_close": 2, "empty_strided": 2, "as_strided": 2,
+    "device_assert": 2, "assert_close": 2, "empty_strided": 2, "as_strided": 2, "GluonASTSource": 2,
 }  # fmt: skip
 TAKES_SIZES = ("randn", "rand", "zeros", "ones", "empty")
 _HINTS = ("eviction_policy", "cache_modifier")
@@ -71,7 +71,7 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
 
 def drop_items(view: PythonView) -> Iterator[Edit]:
     """Entries of dictionaries, and items of lists and tuples: outputs, configs, dimensions."""
-    signatures = {call.args[1] for call in view.all(ast.Call) if callee(call) == "ASTSource" and len(call.args) > 1}
+    signatures = {call.args[1] for call in view.all(ast.Call) if calls.is_source(call) and len(call.args) > 1}
     for node in view.values:
         name = f"{view.place(node)}: without"
         if isinstance(node, ast.Dict) and node not in signatures:

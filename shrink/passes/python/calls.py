@@ -25,6 +25,11 @@ class Site:
     compiles: bool = False
 
 
+def is_source(call: ast.Call) -> bool:
+    """Whether it describes a kernel for `triton.compile`."""
+    return callee(call) in ("ASTSource", "GluonASTSource")
+
+
 def parameters(program: Program, function: Function | ast.Lambda) -> list[ast.arg]:
     """Without `self`."""
     is_method = isinstance(program.parents[function], ast.ClassDef) and not any(
@@ -160,7 +165,7 @@ class _Flow:
             case ast.Call() if parent.func is node:
                 self.calls[parent] = False
                 return True
-            case ast.Call() | ast.keyword(arg="fn") if callee(self._call(parent)) == "ASTSource":
+            case ast.Call() | ast.keyword(arg="fn") if is_source(self._call(parent)):
                 self.calls[self._call(parent)] = True
                 return True
             case ast.Call() if callee(parent) in _WRAPPERS:

@@ -129,6 +129,9 @@ def _as_lambda(view: PythonView, function: Function, use: ast.Name) -> str | Non
 def _is_global(view: PythonView, value: ast.expr, function: Function) -> bool:
     binding = view.names.only(value)
     is_definition = binding is not None and isinstance(binding.node, Function) and binding.scope is view.tree
+    is_layout = callee(value).endswith("Layout") and function in view.kernels
+    if is_layout and all(view.names.is_import(it) for it in ast.walk(value) if isinstance(it, ast.Name)):
+        return True
     return is_literal(value) or view.names.is_import(value) or (is_definition and function not in view.kernels)
 
 

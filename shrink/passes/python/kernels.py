@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from shrink.edits import Edit, Replacement
 from shrink.passes.python import kinds
 from shrink.passes.python.names import Binding
-from shrink.passes.python.source import BLOCKS, Function, callee, dotted
+from shrink.passes.python.source import BLOCKS, Function, callee, dotted, reindent
 from shrink.passes.python.view import PythonView
 
 _IN_SIGNATURES = {"float": "fp", "bfloat": "bf", "int": "i", "uint": "u"}
-_CONVERSION = re.compile(rf"\.to\(tl\.({'|'.join(_IN_SIGNATURES)})(\w+)\)")
+_CONVERSION = re.compile(rf"\.to\(\w+\.({'|'.join(_IN_SIGNATURES)})(\w+)\)")
 
 
 def run_one_program(view: PythonView) -> Iterator[Edit]:
     """With a grid of one, every program's number is 0, and most index arithmetic folds away."""
     grids = [view.put(grid, "1,") for _, grid in view.launches if view.code(grid) != "1,"]
-    numbers = [view.put(call, "0") for call in view.all(ast.Call) if dotted(call.func) == "tl.program_id"]
+    numbers = [view.put(it, "0") for it in view.all(ast.Call) if dotted(it.func) == f"{view.language}.program_id"]
     if numbers:
         yield view.edit("program 0", *grids, *numbers, ladder="programs")
     if grids:
@@ -28,6 +28,7 @@ def run_one_program(view: PythonView) -> Iterator[Edit]:
 
 def cut_kernels(view: PythonView) -> Iterator[Edit]:
     """Everything after a statement. What the kernel has computed by then is stored, so that it stays alive."""
+    tl = view.language
     for kernel, pointer in _outputs(view) if view.case.facts.get("failure") != "mismatch" else ():
         computed = [it for it in _variables(view, kernel) if _comes_from_memory(view, it, set())]
         for index, last in enumerate(computed):
@@ -40,7 +41,7 @@ def cut_kernels(view: PythonView) -> Iterator[Edit]:
                 and all(view.span(use).start > end for use in it.uses)
             ]
             stores = "".join(
-                f"tl.store({pointer} + tl.zeros({name}.shape, tl.int32), {name})\n"
+                f"{tl}.store({pointer} + {tl}.zeros({name}.shape, {tl}.int32), {name})\n"
                 for name in dict.fromkeys([*waiting, last.name])
             )
             if rest := _end_after(view, statement):
@@ -55,7 +56,7 @@ def store_instead_of_loading(view: PythonView) -> Iterator[Edit]:
         mask = [*call.args[1:2], *(it.value for it in call.keywords if it.arg == "mask")]
         arguments = ", ".join([view.code(call.args[0]), "0", *map(view.code, mask)])
         if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr):
-            store = view.instead(statement, f"tl.store({arguments})\n")
+            store = view.instead(statement, f"{view.language}.store({arguments})\n")
             yield view.edit(f"store at {view.place(statement)}", store, *_end_after(view, statement))
 
 
@@ -110,12 +111,40 @@ def store_sums(view: PythonView) -> Iterator[Edit]:
     for call in _calls_of(view, "store") if view.case.facts.get("failure") != "mismatch" else ():
         base = view.kinds.base_of(call.args[0])
         if base and len(call.args) > 1 and view.kinds.of(call.args[1]).rank != 0:
-            store = f"tl.store({base.name}, tl.sum({view.code(call.args[1])}))"
+            store = f"{view.language}.store({base.name}, {view.language}.sum({view.code(call.args[1])}))"
             yield view.edit(f"{view.place(call)}: sum", view.put(call, store))
 
 
+def combine_one_item(view: PythonView) -> Iterator[Edit]:
+    """A reduction or scan of several blocks keeps one of them, which stands for the others in its function."""
+    for call in _calls_of(view, "reduce", "associative_scan"):
+        binding, blocks = view.names.only(call.args[2]) if len(call.args) > 2 else None, call.args[0]
+        if not binding or not isinstance(function := binding.node, Function) or not isinstance(blocks, ast.Tuple):
+            continue
+        count, parameters, user = len(blocks.elts), function.args.args, view.parents[call]
+        results = [it.value for it in view.walk(function) if isinstance(it, ast.Return)]
+        tuples = [it for it in results if isinstance(it, ast.Tuple) and len(it.elts) == count]
+        for kept in range(count) if len(parameters) == 2 * count and tuples == results else ():
+            changes = [view.put(it, view.code(it.elts[kept])) for it in tuples]
+            start, aliases = view.lines_of(function.body[0]).start, ""
+            for index, parameter in enumerate(parameters):
+                if index % count != kept:
+                    changes.append(view.drop_item(parameter))
+                    aliases += f"{parameter.arg} = {parameters[index - index % count + kept].arg}\n"
+            changes.append(Replacement(start, start, reindent(aliases, "", view.indent(function.body[0]))))
+            single = view.rewritten(view.span(call), [view.put(blocks, view.code(blocks.elts[kept]))])
+            if isinstance(user, ast.Assign) and isinstance(targets := user.targets[0], ast.Tuple):
+                first, *others = map(view.code, targets.elts)
+                changes.append(
+                    view.instead(user, f"{first} = {single}\n" + "".join(f"{it} = {first}\n" for it in others))
+                )
+            else:
+                changes.append(view.put(user if isinstance(user, ast.Subscript) else call, single))
+            yield view.edit(f"{view.place(call)}: only item {kept}", *changes)
+
+
 def _calls_of(view: PythonView, *verbs: str) -> list[ast.Call]:
-    names = [f"tl.{verb}" for verb in verbs]
+    names = [f"{view.language}.{verb}" for verb in verbs]
     return [call for call in view.all(ast.Call) if dotted(call.func) in names and call.args and view.in_kernel(call)]
 
 

@@ -32,6 +32,13 @@ class Program(Source):
         return [function for function in self.functions if any(map(_is_jit, function.decorator_list))]
 
     @cached_property
+    def language(self) -> str:
+        """What the kernels call Triton's or Gluon's language, such as `tl`."""
+        aliases = [it for it in self.all(ast.alias) if it.name.endswith("language")]
+        most_used = max(aliases, key=lambda it: len(self.names.bindings[it].uses), default=None)
+        return (most_used.asname or most_used.name) if most_used else "tl"
+
+    @cached_property
     def launches(self) -> list[tuple[ast.Call, ast.expr]]:
         """Each `kernel[grid](...)`, with its grid."""
         calls = self.all(ast.Call) if self.kernels else ()

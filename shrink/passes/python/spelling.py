@@ -20,10 +20,13 @@ _AS_METHOD = {
 # A warm run has more modules loaded than a new process would, so it cannot be left to decide.
 _ALWAYS_LOADED = re.compile(r"torch\.(nn(\.\w+)*|[A-Za-z]\w*|testing\.\w+)|triton\.(backends\.)?compiler\.\w+")
 _PARAMETERS = {
-    "load": "pointer mask other", "store": "pointer value mask", "zeros": "shape dtype", "full": "shape value dtype",
+    "load": "pointer mask other", "store": "pointer value mask", "zeros": "shape dtype layout",
+    "full": "shape value dtype layout",
     "program_id": "axis", "num_programs": "axis", "dot": "input other acc", "ASTSource": "fn signature constexprs",
     "make_block_ptr": "base shape strides offsets block_shape order", "compile": "src target options",
     "make_tensor_descriptor": "base shape strides block_shape",
+    "GluonASTSource": "fn signature constexprs", "SwizzledSharedLayout": "vec per_phase max_phase order",
+    "BlockedLayout": "size_per_thread threads_per_warp warps_per_cta order", "arange": "start end layout",
     **dict.fromkeys(("sum", "max", "min", "cumsum", "argmax", "argmin"), "input axis"),
 }  # fmt: skip
 

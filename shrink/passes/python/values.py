@@ -17,7 +17,7 @@ from shrink.passes.python.view import PythonView
 # Their arguments are sizes, addresses or settings, and nothing like their result.
 _MAKERS = re.compile(
     r"rand\w*|zeros|ones|empty\w*|full|eye|arange|tensor|range|static_range|program_id|num_programs|load|store|"
-    r"make_tensor_descriptor|make_block_ptr|ASTSource|GPUTarget|Config|manual_seed|set_allocator|device_assert|super"
+    r"make_tensor_descriptor|make_block_ptr|\w*ASTSource|\w+Layout|GPUTarget|Config|manual_seed|set_allocator|device_assert|super"
 )
 _NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty", ".fn")
 _MOST_EARLIER = 2

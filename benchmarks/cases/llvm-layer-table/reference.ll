@@ -1,0 +1,1 @@
+@gate = global ptr @gate
