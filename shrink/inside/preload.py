@@ -61,9 +61,9 @@ def _compile_once() -> None:
     """Inductor builds its pattern tables, and finds out what the C++ compiler can do, on first use."""
     import torch
 
+    torch_private.load_inductor(torch.cuda.is_available())
     if torch.cuda.is_available():
         # Any compile would start the CUDA driver.
-        torch_private.load_inductor()
         return
     with torch.no_grad():
         torch.compile(lambda x: x.sin() + 1)(torch.zeros(2))

@@ -20,7 +20,7 @@ class Snapshot:
         self.environment = dict(os.environ)
         self.path = list(sys.path)
         self.patchable = _patchable()
-        self.settings = torch_private.changed_config()
+        self.settings = _settings()
         self.modes = _modes()
 
     def restore(self) -> bool:
@@ -35,7 +35,7 @@ class Snapshot:
                 torch.compiler.reset()
             torch.cuda.empty_cache()
             torch.seed()
-            unchanged = _modes() == self.modes and torch_private.changed_config() == self.settings
+            unchanged = _modes() == self.modes and _settings() == self.settings
         except Exception:
             return False
         for name, module in list(sys.modules.items()):
@@ -61,6 +61,14 @@ def _patchable() -> list[tuple[Any, dict[str, Any]]]:
     if "triton" in sys.modules:
         spaces += [sys.modules["triton.language"].tensor, sys.modules["triton"].JITFunction]
     return [(space, {name: it for name, it in vars(space).items() if callable(it)}) for space in spaces]
+
+
+def _settings() -> object:
+    try:
+        return torch_private.changed_config() if "torch._dynamo" in sys.modules else {}
+    except torch_private.MissingApi:
+        # Equal to nothing, so the context is not used again.
+        return object()
 
 
 def _modes() -> tuple[Any, ...]:

@@ -43,6 +43,7 @@ _CONFIGS = (
 )
 _PATTERNS = "torch._inductor.fx_passes.serialized_patterns"
 _IMPORTED_BY_COMPILING = (
+    "sympy.sets.setexpr",
     "sympy.tensor.tensor",
     "torch.distributed.tensor.experimental",
     "torch._inductor.codegen.cuda_combined_scheduling",
@@ -74,13 +75,10 @@ def _wrap(module: str, name: str, wrapper: Callable[..., Any]) -> None:
     patching.wrap(sys.modules[module], name, wrapper)
 
 
-def load_inductor() -> None:
-    """What a first compile imports and hashes, as far as that needs no device."""
-    patterns = importlib.import_module(_PATTERNS)
-    for name in (
-        *_IMPORTED_BY_COMPILING,
-        *(f"{_PATTERNS}.{it.name}" for it in pkgutil.iter_modules(patterns.__path__)),
-    ):
+def load_inductor(for_gpu: bool) -> None:
+    """What first compiles import and hash, as far as that needs no device."""
+    patterns = pkgutil.iter_modules(importlib.import_module(_PATTERNS).__path__) if for_gpu else ()
+    for name in (*_IMPORTED_BY_COMPILING, *(f"{_PATTERNS}.{it.name}" for it in patterns)):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
     for module, name in _CACHED_BY_COMPILING:
@@ -121,7 +119,7 @@ def steers_dynamo(error: BaseException) -> bool:
 def changed_config() -> dict[str, Any]:
     """The compiler's settings that are not at their defaults, by full name."""
     changed = {}
-    for module in filter(sys.modules.__contains__, _CONFIGS):
+    for module in _CONFIGS:
         entries = _find(module, "_config")
         # A setting that has been patched and restored no longer counts as default by itself.
         for key, value in _find(module, "_get_dict")(skip_default=True).items():

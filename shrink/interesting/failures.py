@@ -64,6 +64,11 @@ class Failure:
         return ": ".join(dict.fromkeys(part for part in (self.kind, self.family, wording) if part))
 
     @property
+    def is_verdict(self) -> bool:
+        """Whether it may be the input's own judgement of a value, rather than a tool's failure."""
+        return self.kind in ("mismatch", "exit", "hang") or "input" in self.family.partition(" in ")[2]
+
+    @property
     def pattern(self) -> str:
         return loose_pattern(self.message)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -16,13 +14,14 @@ from shrink.case import Case
 from shrink.edits import Language
 from shrink.errors import InputError
 from shrink.interesting.controls import EAGER, EAGER_DEFINED
+from shrink.lowerings.backend import lower_backend, restore_backend
 from shrink.lowerings.dumps import is_dump, prepare_dump
 from shrink.lowerings.graph import compiles_graphs, graphs_job, lower_to_graph
 from shrink.lowerings.kernel import Kernel, Recording, kernels_job, may_have_kernels
 from shrink.lowerings.modules import inline_local_modules
 from shrink.lowerings.unquote import unquoted
 from shrink.options import Options
-from shrink.passes.python import PYTHON, guards, layout
+from shrink.passes.python import PYTHON, guards, layout, seen
 from shrink.passes.python.neighbours import neighbours
 from shrink.passes.python.program import Program
 from shrink.passes.python.view import PythonView
@@ -113,6 +112,7 @@ class _Descent:
 
     def run(self) -> None:
         session, options = self.session, self.session.options
+        backend = None
         if not self._lower_to_kernel():
             inline_local_modules(session)
             if self.can_probe:
@@ -120,7 +120,11 @@ class _Descent:
             if self.can_lower and options.reaches("graph"):
                 lower_to_graph(session, self.controls.install)
             self._tidy()
+            if self.can_lower and session.current.level == "script" and not may_have_kernels(session.current):
+                backend = lower_backend(session)
         self._search()
+        if backend:
+            restore_backend(session, backend)
         if session.current.level != "kernel" and not self.inductors_fault and self._lower_to_kernel():
             self._search()
         session.on_settled()
@@ -182,7 +186,9 @@ class _Descent:
 
     def _search(self) -> None:
         self.probed_at = float("inf")
-        self.session.search(self.language)
+        while self.session.search(self.language) and self.session.current.level == "script" and self.can_probe:
+            # Edits inside an expression have made the probe's answer for it out of date.
+            self.probed_at = float("inf")
 
     def _view(self, case: Case) -> PythonView:
         if self.can_probe and case.tokens < self.probed_at * _LARGE_CUT:
@@ -193,17 +199,14 @@ class _Descent:
         return PythonView(case.with_facts({**self.facts, **self.controls.facts()}))
 
     def _values(self, case: Case) -> dict[str, str]:
-        """What each of the script's variables holds when it runs."""
-        program = Program(case.text)
-        on_line = {it.lineno: it for it in program.all(ast.Assign) if not program.in_kernel(it)}
-        if len(on_line) < 3:
+        """What the script's expressions are when it runs."""
+        view = PythonView(case)
+        # A wrong value that is written into the script fails its check with no bug left. Only a control would tell.
+        if (self.session.failure.is_verdict and not self.session.predicate.checks) or not seen.watched(view):
             return {}
-        probes = ("eager", "values") if "torch.compile" in case.text else ("values",)
-        log = self.session.run(Job(case, probes=probes, collect=("values",))).files.get("values", b"")
-        seen = [
-            (on_line[line], text) for line, text in map(json.loads, log.split(b"\n")[:-1]) if text and line in on_line
-        ]
-        return {f"value {getattr(program.function(it), 'name', '')} {program.code(it)}": text for it, text in seen}
+        probes = ("eager", "values") if compiles_graphs(case) else ("values",)
+        job = Job(case.with_text(seen.watching_script(view)), probes=probes, collect=("values",))
+        return seen.facts_from(view, self.session.run(job).files.get("values", b""))
 
     def _save_other_levels(self) -> None:
         session = self.session

@@ -11,7 +11,8 @@ from support import EXAMPLES, needs, needs_triton_36, rerun, write
 
 import shrink
 from shrink.interesting import controls, signature
-from shrink.passes.python import guards
+from shrink.interesting.failures import Failure
+from shrink.passes.python import guards, seen
 from shrink.passes.python.program import Program
 from shrink.reduction import Reduction
 from shrink.routes.python_controls import Controls
@@ -27,6 +28,11 @@ def plain_text_match(patch):
 
 def any_hang(patch):
     patch.setattr(signature.Hang, "objection", lambda self, case, outcome: None if outcome.timed_out else "it ends")
+
+
+def any_value(patch, watched=seen.watched):
+    patch.setattr(seen, "watched", watched)
+    patch.setattr(Failure, "is_verdict", False)
 
 
 def no_hazards(patch):
@@ -115,6 +121,16 @@ TRAPS = {
         "Expecting value",
         plain_text_match,
         fails_with("^json.decoder.JSONDecodeError: Expecting value"),
+    ),
+    "a library's wrong value is written into the script": Trap(
+        """
+        import textwrap
+        lines = textwrap.wrap("an_unbreakable_name", 4, break_long_words=False)
+        assert len(lines[0]) <= 4, "a line is too wide"
+        """,
+        "a line is too wide",
+        any_value,
+        has(r"textwrap\.wrap"),
     ),
     "the script prints the signature": Trap(
         """
@@ -313,6 +329,8 @@ def test_trap(trap, guarded, tmp_path, monkeypatch):
     (tmp_path / "case").mkdir()
     monkeypatch.chdir(tmp_path / "case")
     if not guarded:
+        # Values seen at run time would take most of these short scripts past their trap in one step.
+        monkeypatch.setattr(seen, "watched", lambda view: [])
         trap.guard_off(monkeypatch)
     file = write(tmp_path / "case" / trap.name, trap.text)
     result = shrink.reduce(file, signature=trap.signature or (), jobs=1, **trap.options)

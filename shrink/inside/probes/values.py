@@ -1,51 +1,71 @@
-"""Writes down, for each assignment that runs, the simplest code that gives a value like the one assigned."""
+"""For a script whose expressions are wrapped in `shrink_saw(number, ...)`: writes down simple code for their values."""
 
 from __future__ import annotations
 
-import ast
+import builtins
+import enum
 import json
-import os
+import math
 import sys
 from typing import Any
 
-_LONGEST = 120
+_LONGEST, _MOST_ITEMS, _DEEPEST = 120, 12, 3
+# An expression that has had one value this often is taken to be constant.
+_MOST_LOOKS = 50
 
 
 def install() -> None:
-    path = os.path.abspath(sys.argv[0])
-    with open(path, "rb") as file:
-        assignments = [node for node in ast.walk(ast.parse(file.read())) if isinstance(node, ast.Assign)]
-    wanted = {node.lineno: node.targets[0].id for node in assignments if isinstance(node.targets[0], ast.Name)}
     log = open("values", "w", buffering=1)  # noqa: SIM115
+    first: dict[int, str | None] = {}
+    looks: dict[int, int] = {}
 
-    def enter(frame: Any, *_: Any) -> Any:
-        previous = 0
+    def saw(number: int, value: Any) -> Any:
+        if looks.get(number, 0) < _MOST_LOOKS:
+            try:
+                text = _spell(value, _DEEPEST)
+            except Exception:
+                text = None
+            looks[number] = looks.get(number, 0) + 1
+            if number not in first or first[number] != text:
+                print(json.dumps([number, text if text and len(text) <= _LONGEST else None]), file=log)
+            if first.setdefault(number, text) != text or text is None:
+                looks[number] = _MOST_LOOKS
+        return value
 
-        def step(frame: Any, event: str, _: Any) -> Any:
-            nonlocal previous
-            if event != "exception" and previous in wanted and wanted[previous] in frame.f_locals:
-                print(json.dumps([previous, _spell(frame.f_locals[wanted.pop(previous)])]), file=log)
-            previous = frame.f_lineno if event == "line" else 0
-            return step
-
-        return step if frame.f_code.co_filename == path else None
-
-    sys.settrace(enter)
+    vars(builtins)["shrink_saw"] = saw
 
 
-def _spell(value: Any) -> str | None:
-    torch = sys.modules.get("torch")
-    if torch and type(value) is torch.Tensor:
-        maker = "randn" if value.dtype in (torch.float32, torch.float16, torch.bfloat16, torch.float64) else "zeros"
-        arguments = [", ".join(map(str, value.shape)) or "()"]
-        arguments += [f"dtype={value.dtype}"] * (value.dtype != torch.float32)
-        arguments += [f'device="{value.device.type}"'] * (value.device.type != "cpu")
-        return f"torch.{maker}({', '.join(arguments + ['requires_grad=True'] * value.requires_grad)})"
-    if not isinstance(value, (int, float, str, tuple, list, dict, set, type(None))):
-        return None
-    try:
-        text = repr(tuple(value) if isinstance(value, tuple) else value) if sys.getsizeof(value) < 1000 else ""
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return None
-    return text if len(text) <= _LONGEST else None
+def _spell(value: Any, depth: int) -> str:
+    """Raises for a value that has no short code."""
+    torch, kind = sys.modules.get("torch"), type(value)
+    if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
+        return repr(value)
+    if torch and kind in (torch.Tensor, torch.nn.Parameter):
+        return _tensor(value, torch)
+    if torch and kind is torch.dtype:
+        return str(value)
+    if isinstance(value, enum.Enum):
+        return f"{_own_name(kind)}.{value.name}"
+    if callable(value):
+        return _own_name(value)
+    if depth and (kind in (tuple, list, dict) or (torch and kind is torch.Size)) and len(value) <= _MOST_ITEMS:
+        items = [_spell(it, depth - 1) for it in value]
+        if kind is dict:
+            return f"{{{', '.join(f'{key}: {_spell(it, depth - 1)}' for key, it in zip(items, value.values()))}}}"  # noqa: B905
+        return f"[{', '.join(items)}]" if kind is list else f"({', '.join(items)}{',' * (len(items) == 1)})"
+    raise TypeError(kind)
+
+
+def _own_name(definition: Any) -> str:
+    name: str = definition.__name__
+    if getattr(sys.modules["__main__"], name) is not definition:
+        raise TypeError(name)
+    return name
+
+
+def _tensor(value: Any, torch: Any) -> str:
+    maker = "randn" if value.dtype in (torch.float32, torch.float16, torch.bfloat16, torch.float64) else "zeros"
+    arguments = [", ".join(map(str, value.shape)) or "()"]
+    arguments += [f"dtype={value.dtype}"] * (value.dtype != torch.float32)
+    arguments += [f'device="{value.device.type}"'] * (value.device.type != "cpu")
+    return f"torch.{maker}({', '.join(arguments + ['requires_grad=True'] * value.requires_grad)})"

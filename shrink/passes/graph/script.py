@@ -108,7 +108,9 @@ def _without_numbering(graph: Graph, taken: set[str]) -> Graph:
     names = {}
     for name in graph.named:
         stem = re.sub(r"(_\d+)+$", "", name)
-        plain = next((it for it in (stem, *("xyz" if stem == "x" else ())) if it not in taken), None)
+        plain = next(
+            (it for it in (stem, *("xyz" if stem == "x" or stem in RESERVED else ())) if it not in taken), None
+        )
         if plain and stem != name:
             names[name] = plain
             taken.add(plain)

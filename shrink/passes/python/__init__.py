@@ -1,7 +1,7 @@
 """The Python passes, in the order of their stages."""
 
 from shrink.edits import Language, Pass
-from shrink.passes.python import arguments, inlining, kernels, numbers, spelling, statements, values
+from shrink.passes.python import arguments, classes, inlining, kernels, numbers, seen, spelling, statements, values
 from shrink.passes.python.view import PythonView
 
 PYTHON = Language(
@@ -9,6 +9,8 @@ PYTHON = Language(
     [
         Pass(statements.remove_dead_code, stage=0, share=1),
         Pass(inlining.inline_constants, stage=0, share=1),
+        Pass(seen.use_seen_constants, stage=0, share=1),
+        Pass(classes.drop_fields, stage=0, share=1),
         Pass(statements.split_assignments, stage=0, share=1),
         Pass(spelling.pass_by_position, stage=0, share=1),
         Pass(spelling.neutral_inputs, stage=0, share=0),
@@ -18,9 +20,11 @@ PYTHON = Language(
         Pass(kernels.cut_kernels, stage=1, share=0),
         Pass(kernels.store_earlier_values, stage=1, share=0),
         Pass(kernels.drop_offsets, stage=1, share=0),
-        Pass(values.use_fresh_inputs, stage=1, share=0.3),
+        Pass(seen.use_fresh_inputs, stage=1, share=0.3),
         Pass(statements.unwrap_blocks, stage=2, share=0.3),
+        Pass(statements.unwrap_comprehensions, stage=2, share=0.5),
         Pass(arguments.drop_arguments, stage=2, share=0.5),
+        Pass(arguments.drop_results, stage=2, share=0),
         Pass(values.bypass_operations, stage=2, share=0.05),
         Pass(inlining.inline_functions, stage=2, share=1),
         Pass(inlining.inline_arguments, stage=2, share=1),
@@ -32,7 +36,7 @@ PYTHON = Language(
         Pass(values.use_earlier_values, stage=3, share=0),
         Pass(statements.delete_text_lines, stage=3, share=0.3),
         Pass(spelling.plain_inputs, stage=3, share=1),
-        Pass(inlining.dissolve_classes, stage=3, share=0),
+        Pass(classes.dissolve_classes, stage=3, share=0),
         Pass(numbers.scale_sizes, stage=4, share=0),
         Pass(numbers.shrink_equal_numbers, stage=4, share=0),
         Pass(kernels.load_as_converted, stage=4, share=0),
@@ -41,6 +45,7 @@ PYTHON = Language(
         Pass(values.repeat_operands, stage=4, share=0),
         Pass(inlining.inline_variables, stage=5, share=1),
         Pass(spelling.shorten_spelling, stage=5, share=1),
+        Pass(spelling.shorten_names, stage=6, share=1),
         Pass(spelling.share_repeats, stage=6, share=0),
         Pass(numbers.shrink_single_numbers, stage=6, share=0),
     ],

@@ -49,7 +49,9 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
         name = f"{view.place(call)}: {view.gist(call)}"
         masked = callee(call) == "load" and view.in_kernel(call)
         for keyword in call.keywords:
-            if keyword.value not in needed and not (masked and keyword.arg == "mask"):
+            # Without such a backend, Inductor would slow every run and take the blame.
+            stays = (masked and keyword.arg == "mask") or (keyword.arg == "backend" and "eager" in view.code(keyword))
+            if keyword.value not in needed and not stays:
                 drop = view.drop_item(keyword)
                 yield view.edit(f"{name} without {keyword.arg}", drop, equivalent=keyword.arg in _HINTS)
         if masked and (len(call.args) > 1 or any(it.arg == "mask" for it in call.keywords)):
@@ -83,6 +85,20 @@ def drop_items(view: PythonView) -> Iterator[Edit]:
                 continue
             for item in reversed(node.elts):
                 yield view.edit(f"{name} {view.code(item)[:40]}", view.drop_item(item))
+
+
+def drop_results(view: PythonView) -> Iterator[Edit]:
+    """An item of what a function returns, with its target wherever the result is unpacked."""
+    for function in view.functions:
+        results = [it.value for it in view.all(ast.Return) if view.function(it) is function]
+        users = [view.parents[site.call] for site in calls.sites(view, function) or ()] if results else []
+        targets = [it.targets[0] if isinstance(it, ast.Assign) else None for it in users]
+        tuples = [it for it in [*results, *targets] if isinstance(it, ast.Tuple)]
+        if users and len(tuples) == len(results) + len(targets) and len({len(it.elts) for it in tuples}) == 1:
+            for index in range(len(tuples[0].elts)):
+                rests = (", ".join(view.code(item) for item in it.elts if item is not it.elts[index]) for it in tuples)
+                changes = [Replacement(*view.span(it), rest) for it, rest in zip(tuples, rests, strict=True)]
+                yield view.edit(f"{function.name}() without {view.code(tuples[-1].elts[index])}", *changes)
 
 
 def drop_dimensions(view: PythonView) -> Iterator[Edit]:

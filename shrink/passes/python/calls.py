@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from shrink.edits import Replacement
 from shrink.passes.python.program import Program
-from shrink.passes.python.source import Function, callee
+from shrink.passes.python.source import Function, callee, dotted
 
 _WRAPPERS = ("compile", "InterpretedFunction", "deepcopy", "optimize")
 _SAME_MODULE = ("eval", "train", "to", "cuda", "cpu", "half", "float", "bfloat16", "double")
@@ -35,7 +35,10 @@ def parameters(program: Program, function: Function | ast.Lambda) -> list[ast.ar
     is_method = isinstance(program.parents[function], ast.ClassDef) and not any(
         "static" in program.code(it) for it in getattr(function, "decorator_list", ())
     )
-    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs][is_method:]
+    found = [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+    # An autograd function is given its context too.
+    is_given = is_method or (getattr(function, "name", "") == "forward" and [it.arg for it in found[:1]] == ["ctx"])
+    return found[is_given:]
 
 
 def defaults(function: Function | ast.Lambda) -> dict[str, ast.expr]:
@@ -124,6 +127,10 @@ def _forget(program: Program, description: ast.AST, names: list[str], gone: Coll
                 yield Replacement(*program.span(index), str(sum(name not in gone for name in names[:position])))
 
 
+def _is_decorator(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and callee(node) in _WRAPPERS and not node.args
+
+
 def _literal(program: Program, node: ast.expr) -> ast.expr:
     return program.names.assigned(program.names.only(node)) or node
 
@@ -147,7 +154,7 @@ class _Flow:
             known = self._follow_name(owner)
         elif function.name in ("forward", "__call__"):
             made = [program.parents[use] for use in program.names.bindings[owner].uses]
-            known = all(isinstance(it, ast.Call) and self._follow(it) for it in made)
+            known = all((isinstance(it, ast.Call) or dotted(it).endswith(".apply")) and self._follow(it) for it in made)
         else:
             unique = sum(other.name == function.name for other in program.functions) == 1
             known = unique and all(self._follow(it) for it in program.attributes.get(function.name, ()))
@@ -168,11 +175,13 @@ class _Flow:
             case ast.Call() | ast.keyword(arg="fn") if is_source(self._call(parent)):
                 self.calls[self._call(parent)] = True
                 return True
-            case ast.Call() if callee(parent) in _WRAPPERS:
+            case ast.Call() if callee(parent) in _WRAPPERS or _is_decorator(_literal(program, parent.func)):
                 return self._follow(parent)
             case ast.Call() if (binding := program.names.only(parent.func)) and isinstance(binding.node, Function):
                 passed = zip(parameters(program, binding.node), parent.args, strict=False)
                 return any(value is node and self._follow_name(parameter) for parameter, value in passed)
+            case ast.ClassDef() if node in parent.bases:
+                return all(getattr(it, "name", "") != "__init__" for it in parent.body) and self._follow_name(parent)
             case ast.Subscript(value=owner) if owner is node:
                 return self._follow(parent)
             case ast.Attribute(attr=name) if name in _SAME_MODULE:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement
@@ -26,7 +25,7 @@ def inline_constants(view: PythonView) -> Iterator[Edit]:
         yield from _inline_parameters(view, function, constant_only=True)
     for name, nodes in view.attributes.items():
         stores = [view.parents[it] for it in nodes if not isinstance(it.ctx, ast.Load)]
-        if len(stores) == 1 and isinstance(stores[0], ast.Assign) and is_literal(stores[0].value) and len(nodes) > 1:
+        if len(stores) == 1 < len(nodes) and isinstance(stores[0], ast.Assign) and _is_global(view, stores[0].value):
             value_text = view.code(stores[0].value)
             reads = [view.put(it, value_text) for it in nodes if isinstance(it.ctx, ast.Load)]
             yield view.edit(f"inline .{name}", *reads, equivalent=True)
@@ -51,18 +50,13 @@ def inline_variables(view: PythonView) -> Iterator[Edit]:
 
 
 def inline_functions(view: PythonView) -> Iterator[Edit]:
-    """A function that is called once, or is one expression."""
+    """A function or method that is called once, or is one expression."""
     for function in view.functions:
-        in_kernel = function in view.kernels
-        if (function.decorator_list and not in_kernel) or function.args.kwarg or function.args.vararg:
+        in_kernel, is_method = function in view.kernels, isinstance(view.parents[function], ast.ClassDef)
+        decorated = not in_kernel and any(dotted(it) != "staticmethod" for it in function.decorator_list)
+        if decorated or function.args.kwarg or function.args.vararg or not _runs_straight(function):
             continue
-        inner = [node for statement in function.body for node in ast.walk(statement)]
-        leaves_early = any(isinstance(node, ast.Return) and node is not function.body[-1] for node in inner)
-        if leaves_early or any(
-            isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal) for node in inner
-        ):
-            continue
-        uses = view.names.bindings[function].uses
+        uses = view.attributes.get(function.name, []) if is_method else view.names.bindings[function].uses
         direct = [
             site
             for site in calls.sites(view, function) or ()
@@ -70,30 +64,25 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
         ]
         if direct and len(direct) == len(uses):
             expansions = [_expand(view, function, site) for site in direct]
+            # A method is known only by its name, and a generator runs later than its call.
+            is_exact = not is_method and not isinstance(getattr(function.body[-1], "value", None), ast.Yield)
             if all(expansions):
-                yield view.edit(f"inline {function.name}()", *(it for one in expansions for it in one), equivalent=True)
+                changes = [view.delete(function), *(it for one in expansions for it in one)]
+                yield view.edit(f"inline {function.name}()", *changes, equivalent=is_exact)
         elif len(uses) == 1 and not in_kernel and (text := _as_lambda(view, function, uses[0])):
             yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
 
 
-def dissolve_classes(view: PythonView) -> Iterator[Edit]:
-    """A module that is made once, with no arguments, becomes variables and functions."""
-    for owner in view.all(ast.ClassDef):
-        made = [view.parents[use] for use in view.names.bindings[owner].uses]
-        methods = {it.name: it for it in owner.body if isinstance(it, ast.FunctionDef)}
-        if len(made) != 1 or not isinstance(made[0], ast.Call) or made[0].args or made[0].keywords:
-            continue
-        if "forward" not in methods or len(methods) != len(owner.body):
-            continue
-        name = owner.name.lower() + "_" * (owner.name.lower() in {it.name for it in view.names.bindings.values()})
-        parts = [
-            view.block_text([it for it in method.body if "super(" not in view.code(it)])
-            if method.name == "__init__"
-            else view.block_text([method]).replace("def forward(", f"def {name}(")
-            for method in methods.values()
-        ]
-        text = re.sub(r"\bself(\.|, |(?=\)))", "", "".join(parts))
-        yield view.edit(f"dissolve {owner.name}", view.instead(owner, text), view.put(made[0], name))
+def _runs_straight(function: Function) -> bool:
+    """Whether it returns or yields only at its end, and would mean the same in another scope."""
+    last = function.body[-1]
+    ends = (last, last.value) if isinstance(last, ast.Expr) and isinstance(last.value, ast.Yield) else (last,)
+    inner = (node for statement in function.body for node in ast.walk(statement) if node not in ends)
+    leaves = (ast.Return, ast.Yield, ast.YieldFrom)
+    bound = (ast.Global, ast.Nonlocal)
+    return not isinstance(last, bound) and not any(
+        isinstance(it, leaves + bound) or callee(it) == "super" for it in inner
+    )
 
 
 def _inline_variable(view: PythonView, binding: Binding, value: ast.expr) -> Iterator[Edit]:
@@ -117,16 +106,19 @@ def _inline_parameters(view: PythonView, function: Function, constant_only: bool
             yield view.edit(f"inline {function.name}({parameter.arg})", *uses, equivalent=all(given))
 
 
-def _as_lambda(view: PythonView, function: Function, use: ast.Name) -> str | None:
-    only = function.body[0]
-    if not isinstance(only, ast.Return) or not only.value or not _fits(view, use, only):
+def _as_lambda(view: PythonView, function: Function, use: ast.expr) -> str | None:
+    only = function.body[-1]
+    if not isinstance(use, ast.Name) or len(function.body) > 1 or not isinstance(only, ast.Return | ast.Expr):
+        return None
+    if not only.value or isinstance(only.value, ast.Yield) or not _fits(view, use, only):
         return None
     names, body = ", ".join(it.arg for it in function.args.args), view.code(only.value)
     body = f"({body})" if isinstance(only.value, ast.Tuple) and body[0] != "(" else body
     return f"lambda {names}: {body}" if names else f"lambda: {body}"
 
 
-def _is_global(view: PythonView, value: ast.expr, function: Function) -> bool:
+def _is_global(view: PythonView, value: ast.expr, function: Function | None = None) -> bool:
+    """Whether it means the same anywhere, or at least in that function."""
     binding = view.names.only(value)
     is_definition = binding is not None and isinstance(binding.node, Function) and binding.scope is view.tree
     is_layout = callee(value).endswith("Layout") and function in view.kernels
@@ -142,6 +134,8 @@ def _fits(view: PythonView, use: ast.Name, value: ast.AST) -> bool:
 def _expand(view: PythonView, function: Function, site: calls.Site) -> list[Replacement]:
     caller, statement = view.function(site.call) or view.tree, view.statement(site.call)
     given = {**calls.defaults(function), **site.arguments}
+    if len(calls.parameters(view, function)) < len(function.args.args) and isinstance(site.call.func, ast.Attribute):
+        given[function.args.args[0].arg] = site.call.func.value
     taken = {it.name for it in view.names.bindings.values() if it.scope in (caller, view.tree)}
     own = [it for it in view.names.bindings.values() if it.scope is function]
     renames: list[Replacement] = []
@@ -161,8 +155,13 @@ def _expand(view: PythonView, function: Function, site: calls.Site) -> list[Repl
         renames += [Replacement(*view.span(it), name) for it in places if name != binding.name]
     renames = list(dict.fromkeys(renames))
     last = function.body[-1]
-    body = prologue + view.block_text(function.body[: -1 if isinstance(last, ast.Return) else None], renames)
-    result = view.rewritten(view.outer(last.value), renames) if isinstance(last, ast.Return) and last.value else "None"
+    end = last.value if isinstance(last, ast.Expr) else last
+    ends = isinstance(end, ast.Return | ast.Yield)
+    body = prologue + view.block_text(function.body[: -1 if ends else None], renames)
+    returned = getattr(end, "value", None) if ends else None
+    result = view.rewritten(view.outer(returned), renames) if returned else "None"
+    if isinstance(end, ast.Yield):
+        result = f"[({result})]" if isinstance(returned, ast.Tuple) and result[0] != "(" else f"[{result}]"
     if isinstance(statement, ast.Expr) and statement.value is site.call and callee(site.call):
         return [view.instead(statement, f"{body}{result}\n")]
     start = view.lines_of(statement).start

@@ -24,11 +24,17 @@ def key(program: Program, node: ast.AST) -> str:
             return f"{getattr(program.parents[owner], 'name', 'lambda')}({node.arg})"
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.alias():
             return f"{getattr(owner, 'name', '')} {node.name}"
+        case ast.If() | ast.For() | ast.With() if not program.in_kernel(node):
+            return f"{getattr(program.function(node), 'name', '')}: {type(node).__name__}"
         case ast.Assign():
             return f"{getattr(program.function(node), 'name', '')}: {program.code(node.targets[0])}"
         case ast.AugAssign() | ast.AnnAssign():
             return f"{getattr(program.function(node), 'name', '')}: {program.code(node.target)}"
     return program.code(node).partition("\n")[0]
+
+
+def is_test_case(node: ast.AST) -> bool:
+    return isinstance(node, ast.ClassDef) and any(dotted(it).endswith("TestCase") for it in node.bases)
 
 
 class Liveness:
@@ -144,7 +150,8 @@ class Liveness:
                     it.rpartition(".")[2] not in _PLAIN_DECORATORS and "heuristics" not in it for it in names
                 )
                 hook = node.name in _HOOKS or node.name.startswith("__") if member else False
-                return registers or hook or node.name.lower().startswith("test") or node.name in program.strings
+                is_test = node.name.lower().startswith("test") or is_test_case(node)
+                return registers or hook or is_test or node.name in program.strings
             case ast.If() | ast.For() | ast.With():
                 headers = [node.test] if isinstance(node, ast.If) else [node.iter] if isinstance(node, ast.For) else []
                 return any(map(program.has_effects, headers))

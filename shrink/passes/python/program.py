@@ -60,6 +60,12 @@ class Program(Source):
         return found
 
     @cached_property
+    def members(self) -> set[str]:
+        """The names that classes define, and the attributes that anything sets."""
+        defined = {it.name for it in self.names.bindings.values() if isinstance(it.scope, ast.ClassDef)}
+        return defined | {it.attr for it in self.all(ast.Attribute) if isinstance(it.ctx, ast.Store)}
+
+    @cached_property
     def strings(self) -> set[str]:
         return {node.value for node in self.all(ast.Constant) if isinstance(node.value, str)}
 

@@ -93,6 +93,8 @@ class Source:
     def outer(self, node: ast.AST) -> Span:
         """With the parentheses that group it."""
         layers = [self.span(node)]
+        if isinstance(node, ast.arg):
+            return layers[0]
         while (layers[-1].start and self.text[layers[-1].start - 1] + self.text[layers[-1].end :][:1]) == "()":
             layers.append(Span(layers[-1].start - 1, layers[-1].end + 1))
         parent = self.parents.get(node)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import builtins
+import keyword
 import re
 from collections.abc import Iterator
 from itertools import takewhile
@@ -86,6 +88,8 @@ def shorten_spelling(view: PythonView) -> Iterator[Edit]:
             "randint",
         ):
             yield from _shorten_maker(view, call, name)
+        elif isinstance(call.func, ast.Attribute) and view.code(call).endswith(".permute(1, 0)"):
+            yield view.edit(f"{name} .T", Replacement(view.outer(call.func.value).end, view.span(call).end, ".T"))
     for node in view.all(ast.Assign):
         if (
             isinstance(node.value, ast.BinOp)
@@ -103,9 +107,9 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
     end = view.span(call).end
     # A tensor that is converted is no leaf, and random numbers differ from one device and type to another.
     if not any(it.arg == "requires_grad" for it in call.keywords):
-        for keyword in call.keywords:
-            if method := _AS_METHOD.get(ast.unparse(keyword)):
-                moved = (view.drop_item(keyword), Replacement(end, end, f".{method}()"))
+        for option in call.keywords:
+            if method := _AS_METHOD.get(ast.unparse(option)):
+                moved = (view.drop_item(option), Replacement(end, end, f".{method}()"))
                 yield view.edit(f"{name} .{method}", *moved, equivalent=not callee(call).startswith("rand"))
     match call.args:
         case [ast.List(elts=[_, *_] as sizes) | ast.Tuple(elts=[_, *_] as sizes) as shape] if (
@@ -113,6 +117,17 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
         ):
             flat = Replacement(*view.span(shape), ", ".join(map(view.code, sizes)))
             yield view.edit(f"{name} flat", flat, equivalent=True)
+
+
+def shorten_names(view: PythonView) -> Iterator[Edit]:
+    """A number or underscore that told two names apart goes, once the other name has."""
+    taken = {*dir(builtins), *keyword.kwlist, *(it.name for it in view.names.bindings.values())}
+    for name in dict.fromkeys(it.name for it in view.names.bindings.values() if it.scope is view.tree):
+        stem = re.sub(r"(?<=[a-z])(_\d+|_+)$", "", name)
+        if stem not in taken and name not in view.attributes and not any(name in it for it in view.strings):
+            taken.add(stem)
+            places = re.finditer(rf"\b{name}\b", view.text)
+            yield view.edit(f"rename {name}", *(Replacement(*it.span(), stem) for it in places), equivalent=True)
 
 
 def share_repeats(view: PythonView) -> Iterator[Edit]:

@@ -15,6 +15,8 @@ from shrink.passes.python.source import Function, callee, dotted
 from shrink.passes.python.sweep import simplifications
 from shrink.passes.python.view import PythonView
 
+_LOGS = ("debug", "info", "warning", "warn", "write")
+
 
 def remove_dead_code(view: PythonView) -> Iterator[Edit]:
     """What nothing uses. Only what was dead from the start is left for this: the rest goes with its last user."""
@@ -58,6 +60,9 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
     """A branch, a `with`, a `try` or one turn of a loop, without what is around it."""
     for node in view.statements:
         name = f"unwrap {view.place(node)}"
+        if isinstance(node, ast.If | ast.For) and not node.orelse and view.block_text(node.body) == "pass\n":
+            header = node.test if isinstance(node, ast.If) else node.iter
+            yield view.edit(f"{name} to its header", view.instead(node, f"{view.code(header)}\n"))
         if isinstance(node, ast.If):
             is_main = "__name__" in view.code(node.test)
             yield view.edit(name, view.instead(node, view.block_text(node.body)), equivalent=is_main)
@@ -77,6 +82,20 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
                 lines = f"{view.code(node.target)} = {value}\n{view.block_text(node.body)}"
                 once = isinstance(node.iter, ast.List | ast.Tuple) and len(node.iter.elts) == 1
                 yield view.edit(f"{name} turn {turn}", view.instead(node, lines), equivalent=once)
+
+
+def unwrap_comprehensions(view: PythonView) -> Iterator[Edit]:
+    """One turn of it, in a list or alone."""
+    for node in view.values:
+        if isinstance(node, ast.ListComp | ast.GeneratorExp) and len(node.generators) == 1 and not view.in_kernel(node):
+            loop = node.generators[0]
+            binding = view.names.bindings.get(loop.target)
+            turns = _turns(view, loop.iter) if binding and binding.uses else [""] * bool(binding)
+            for value in turns[:1]:
+                uses = [view.put(use, value) for use in binding.uses] if binding else []
+                item, alone = view.rewritten(view.outer(node.elt), uses), isinstance(view.parents[node], ast.Expr)
+                text = item if alone else f"[{item}]" if isinstance(node, ast.ListComp) else f"([{item}])"
+                yield view.edit(f"unwrap {view.place(node)}: one turn", Replacement(*view.span(node), text))
 
 
 def simplify_statements(view: PythonView) -> Iterator[Edit]:
@@ -105,6 +124,12 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
                 yield view.edit(
                     f"annotation {name}", view.instead(node, f"{view.code(node.target)} = {view.code(value)}\n")
                 )
+            case ast.With(items=[ast.withitem(optional_vars=ast.Name() as unused) as item]):
+                if not view.names.bindings[unused].uses:
+                    yield Edit.delete(f"unname {name}", Span(view.outer(item.context_expr).end, view.span(unused).end))
+            case ast.Expr(value=ast.Call() as call) if callee(call) in _LOGS:
+                # All that may matter of it is that Dynamo breaks the graph there.
+                yield view.edit(f"print {name}", view.instead(node, "print()\n"))
             case ast.AugAssign(target=ast.Name(id=target)):
                 yield view.edit(f"assign {name}", view.instead(node, f"{target} = {view.code(node.value)}\n"))
             case ast.Return(value=ast.Call() as value) if not _result_is_used(view, node):
@@ -161,7 +186,9 @@ def _turns(view: PythonView, iterable: ast.expr) -> list[str]:
     if isinstance(iterable, ast.Call) and callee(iterable).endswith("range"):
         return [view.code(iterable.args[0]) if len(iterable.args) > 1 else "0"]
     if isinstance(iterable, ast.Call) and callee(iterable) == "enumerate" and iterable.args:
-        return [f"0, {view.code(iterable.args[0])}[0]"]
+        return [f"0, {turn}" for turn in _turns(view, iterable.args[0])[:1]]
+    if isinstance(iterable, ast.Call) and not view.in_kernel(iterable):
+        return [f"next({view.code(iterable)})", f"{view.code(iterable)}[0]"]
     return [f"{view.code(iterable)}[{index}]" for index in (0, -1)] if dotted(iterable) else []
 
 

@@ -29,8 +29,9 @@ def leftovers(program: Program) -> set[str]:
     folded = {program.code(node).partition("\n")[0] for node, _ in simplifications(program)}
     folded |= {program.code(program.statement(value)) for _, value in aliases(program)}
     analysis = Liveness(program)
-    # Dynamo can fail on a branch that does nothing.
-    branches = [it for it in analysis.dead() if isinstance(it, ast.If) and not program.in_kernel(it)]
+    # Dynamo can fail on a branch or a loop that does nothing, and so on what only that uses.
+    blocks = (it for it in analysis.dead() if isinstance(it, ast.If | ast.For | ast.With))
+    branches = [it for it in blocks if not program.in_kernel(it)]
     return folded | {liveness.key(program, node) for node in [*analysis.tips(), *branches, *unused]}
 
 

@@ -1,4 +1,4 @@
-"""Passes that put something simpler in a value's place: an operand, an earlier value, a constant or a new input."""
+"""Passes that put something simpler in a value's place: an operand, an earlier value or a constant."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _MAKERS = re.compile(
 )
 _NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty", ".fn")
 _MOST_EARLIER = 2
+_SMALL_TOKENS = 200
 
 
 def bypass_operations(view: PythonView) -> Iterator[Edit]:
@@ -46,24 +47,11 @@ def use_constants(view: PythonView) -> Iterator[Edit]:
             if is_loop or kind.role in (kinds.POINTER, kinds.OTHER, kinds.MASK):
                 continue
             constant = "0" if kind.role == kinds.INDEX and not _is_size(view, node) else "1"
-        elif _is_number(view, node):
+        elif _is_number(view, node) or _is_second_tensor(view, node):
             constant = "1"
         else:
             continue
         yield view.edit(f"{view.place(node)}: {view.gist(node)} -> {constant}", view.put(node, constant))
-
-
-def use_fresh_inputs(view: PythonView) -> Iterator[Edit]:
-    """What a probe has seen a variable hold: the same number, or a new tensor of the same shape and type."""
-    for binding in reversed(view.names.bindings.values()):
-        value = view.names.assigned(binding)
-        seen = (
-            view.case.facts.get(f"value {getattr(binding.scope, 'name', '')} {view.code(view.statement(binding.node))}")
-            if value
-            else None
-        )
-        if value and seen and seen != view.code(value) and binding.uses:
-            yield view.edit(f"input {view.place(value)}", view.put(value, seen), equivalent="torch." not in seen)
 
 
 def use_earlier_values(view: PythonView) -> Iterator[Edit]:
@@ -114,6 +102,8 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             found = node.values
         case ast.UnaryOp():
             found = [node.operand]
+        case ast.ListComp() if not in_kernel:
+            found = [node.generators[0].iter]
         case ast.IfExp():
             return [node.body, node.orelse]
         case ast.Subscript() if not dotted(node.value).endswith((".shape", "environ")):
@@ -164,6 +154,14 @@ def _is_number(view: PythonView, node: ast.expr) -> bool:
         value = view.names.assigned(view.names.only(node))
         return value is not None and not is_literal(value) and _is_number(view, value)
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv | ast.Mod)
+
+
+def _is_second_tensor(view: PythonView, node: ast.expr) -> bool:
+    """Where arithmetic has to be there, a number may do for one side. Only a small program is worth the runs."""
+    parent = view.parents[node]
+    if not isinstance(parent, ast.BinOp) or isinstance(parent.op, ast.MatMult) or view.case.tokens > _SMALL_TOKENS:
+        return False
+    return not is_literal(parent.left) and not is_literal(parent.right)
 
 
 def _are_alike(view: PythonView, one: Binding, other: Binding) -> bool:

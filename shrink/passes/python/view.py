@@ -13,9 +13,23 @@ from shrink.edits import Edit, Replacement, Span, splice
 from shrink.passes.python import guards, sweep
 from shrink.passes.python.kinds import Kinds
 from shrink.passes.python.program import Program
+from shrink.passes.python.source import dotted
 
 # Edits whose name starts with this are also tried with what they make dead: the failure may lie in that.
 _BOTH_WAYS = "delete "
+# A class may lose its own, and still have that of `nn.Module`.
+_INHERITED = (
+    "train",
+    "training",
+    "eval",
+    "to",
+    "apply",
+    "parameters",
+    "state_dict",
+    "reset_parameters",
+    "weight",
+    "bias",
+)
 
 
 class PythonView(Program):
@@ -86,6 +100,9 @@ class PythonView(Program):
     def _allows(self, program: Program, edit: Edit) -> bool:
         facts = self.case.facts
         if not program.names.unbound <= self.names.unbound and not any(it.name == "*" for it in self.all(ast.alias)):
+            return False
+        lost = (read for name in self.members - program.members for read in program.attributes.get(name, ()))
+        if any(dotted(read).startswith("self.") and read.attr not in _INHERITED for read in lost):
             return False
         hazards = guards.hazards(program, facts) - self._hazards
         if edit.equivalent:

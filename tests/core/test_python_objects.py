@@ -1,0 +1,143 @@
+"""Classes and run-time values: what a failure of Dynamo's is wrapped in."""
+
+import contextlib
+import io
+import textwrap
+import threading
+
+import pytest
+from support import rerun, write
+
+import shrink
+from shrink.case import Case
+from shrink.passes.python import PYTHON, seen
+from shrink.passes.python.view import PythonView
+from shrink.runners.job import Job
+from shrink.runners.local import LocalRunner, Setup
+
+OBJECTS = """\
+from dataclasses import dataclass
+@dataclass
+class Box:
+    label: str
+    size: int
+    depth: int = 2
+class Scale:
+    offset = 1
+    def __init__(self, factor):
+        self.factor = factor
+    def times(self, value):
+        return value * self.factor
+    def __call__(self, value):
+        return self.times(value) + self.offset
+scale = Scale(id(0) // id(0) + 2)
+print(scale(Box("a", 5, depth=3).size), scale.factor)
+"""
+
+
+def offers(name, view):
+    (definition,) = [it for it in PYTHON.passes if it.edits.__name__ == name]
+    return [case.text for edit in definition.edits(view) for case in view.candidates(edit)]
+
+
+def view_of(text, **facts):
+    return PythonView(Case("input.py", textwrap.dedent(text).lstrip("\n"), "python {}", facts=facts))
+
+
+def printed(text):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        exec(text, {})
+    return output.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "gone"),
+    [("drop_fields", '"a"'), ("drop_fields", "depth"), ("dissolve_classes", "self"), ("inline_functions", "times")],
+)
+def test_a_class_loses_a_part_and_the_script_prints_the_same(name, gone):
+    (text,) = (it for it in offers(name, view_of(OBJECTS)) if gone not in it)
+    assert printed(text) == printed(OBJECTS) == "16 3\n"
+
+
+def test_no_member_is_deleted_while_its_own_class_reads_it():
+    texts = offers("delete_statements", view_of(OBJECTS))
+    assert texts and all("def times" in it for it in texts if "self.times" in it)
+
+
+def test_a_test_case_becomes_a_call():
+    text = "import unittest\nclass Sums(unittest.TestCase):\n    def test_a(self):\n        print(1)\nunittest.main()\n"
+    assert offers("dissolve_classes", view_of(text)) == ["def test_a():\n    print(1)\ntest_a()\n"]
+
+
+@pytest.fixture(scope="module")
+def watch():
+    runner = LocalRunner(Setup(jobs=1))
+
+    def run(text, **facts):
+        view = view_of(text)
+        job = Job(view.case.with_text(seen.watching_script(view)), probes=("values",), collect=("values",))
+        outcome = runner.run(job, threading.Event())
+        assert outcome.passed, outcome.stderr
+        return view_of(text, **facts, **seen.facts_from(view, outcome.files["values"]))
+
+    yield run
+    runner.close()
+
+
+def test_only_what_never_changes_is_a_constant(watch):
+    view = watch("""
+        import enum, types
+        class Mode(enum.Enum):
+            FAST = 1
+        config = types.SimpleNamespace(width=16, mode=Mode.FAST, nan=float("nan"))
+        for step in (1, 2):
+            print(config.width, config.mode, config.nan, step + 10, f"{config.width}")
+    """)
+    lines = {it.splitlines()[-1].strip().partition(', f"')[0] for it in offers("use_seen_constants", view)}
+    assert lines == {
+        "print(16, config.mode, config.nan, step + 10",
+        "print(config.width, Mode.FAST, config.nan, step + 10",
+    }
+    assert any("config.nan, 11," in it for it in offers("use_fresh_inputs", view))
+
+
+def test_random_inputs_of_a_comparison_are_made_outside_compiled_code(watch):
+    script = """
+        import torch
+        def f():
+            hidden = torch.ones(3).sin()
+            return hidden * 2
+        torch.testing.assert_close(torch.compile(f, backend="eager")(), f())
+    """
+    texts = [
+        it for it in offers("use_fresh_inputs", watch(script, failure="mismatch", controlled="yes")) if "def f" in it
+    ]
+    assert texts and all(it.index("manual_seed") < it.index("randn(3)") < it.index("def f") for it in texts)
+
+
+def test_a_failure_of_dynamos_loses_its_classes_and_is_blamed_on_dynamo(tmp_path):
+    script = """
+        import enum
+        from dataclasses import dataclass
+        import torch
+        class Task(enum.IntEnum):
+            TAG = 0
+        @dataclass
+        class Config:
+            task: Task
+            weights: tuple = (0.5, 1.0)
+        class Loss(torch.nn.Module):
+            def __init__(self, config):
+                super().__init__()
+                self.weights = list(config.weights)
+            def forward(self, x, config):
+                return x.sum() * self.weights[config.task]
+        config = Config(Task.TAG)
+        torch.compile(Loss(config))(torch.ones(2), config)
+    """
+    try:
+        result = shrink.reduce(write(tmp_path / "dynamo.py", script), signature="RecursionError")
+    except shrink.NotReproduced:
+        pytest.skip("this PyTorch can index a list with an IntEnum")
+    assert result.tokens_after <= 40 and "RecursionError" in rerun(result).stderr
+    assert "backend" not in result.output.read_text() and any("points to Dynamo" in it for it in result.notes)
