@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"\d{1,18}")
 _WORD_END = re.compile(r"\W")
 # Text is scanned in pieces, so that counting a huge file needs no huge list.
 _PIECE = 1 << 20
+# A script that needs no data beside it can be pasted, which is worth a few more words.
+_TOKENS_FOR_A_FILE = 10
 
 LEVELS = ("script", "graph", "kernel", "ir")
 
@@ -75,7 +77,7 @@ class Case:
 
     @cached_property
     def _size(self) -> int:
-        return self.tokens + count_tokens(self.command)
+        return self.tokens + count_tokens(self.command) + _TOKENS_FOR_A_FILE * len(self.files)
 
     @cached_property
     def _detail(self) -> tuple[int, ...]:
@@ -92,6 +94,3 @@ class Case:
 
     def with_text(self, text: str) -> Case:
         return replace(self, text=text, files={name: data for name, data in self.files.items() if name in text})
-
-    def with_facts(self, facts: Mapping[str, str]) -> Case:
-        return replace(self, facts={**self.facts, **facts})

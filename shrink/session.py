@@ -17,6 +17,7 @@ from shrink.inside import milestones
 from shrink.interesting.controls import screen_for
 from shrink.interesting.failures import Failure
 from shrink.interesting.predicate import Check, Predicate, Verdict
+from shrink.interesting.signature import TIMED_OUT
 from shrink.runners.job import Job, Outcome
 from shrink.search import Search
 
@@ -73,6 +74,7 @@ class Session:
         self._is_branch = False
         self._last_run = math.inf
         self._screening = threading.Lock()
+        self._slow_to_screen: dict[str, int] = {}
 
     @property
     def failure(self) -> Failure:
@@ -108,16 +110,17 @@ class Session:
 
     def adopt_any(self, cases: Sequence[Case]) -> bool:
         """Tries them side by side, and adopts the first that turns out to hold."""
-        cancel = threading.Event()
+        tries = [(case, threading.Event()) for case in cases]
         with ThreadPoolExecutor(self.slots) as pool:
-            runs = {pool.submit(self.try_candidate, case, cancel, patient=True): case for case in cases}
+            runs = {pool.submit(self.try_candidate, case, cancel, patient=True): case for case, cancel in tries}
             try:
                 for run in as_completed(runs):
                     if verdict := run.result():
                         self.accept(runs[run], verdict)
                         return self.current is runs[run]
             finally:
-                cancel.set()
+                for _, cancel in tries:
+                    cancel.set()
                 pool.shutdown(cancel_futures=True)
         return False
 
@@ -165,7 +168,11 @@ class Session:
         if self.options.test or not self.bench.on_gpu(base) or not (screen := screen_for(base, self.failure.kind)):
             return ""
         with self._screening:
-            if self.predicate.try_check(screen, base, cancel):
+            if base.tokens > self._slow_to_screen.get(base.level, math.inf) / 2:
+                return ""
+            if reason := self.predicate.try_check(screen, base, cancel):
+                if reason == TIMED_OUT:
+                    self._slow_to_screen[base.level] = base.tokens
                 return ""
         reason = self.predicate.try_check(screen, case, cancel)
         return reason and f"{screen.name} does not pass: {reason}"

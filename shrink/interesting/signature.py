@@ -15,6 +15,7 @@ from shrink.interesting.failures import Failure, failures
 from shrink.interesting.wording import normalise
 from shrink.runners.job import Outcome
 
+TIMED_OUT = "no end in the time allowed"
 _DIFFERENCE = re.compile(r"(absolute|relative) difference[^:\n]*: (nan|inf|[\d.e+-]+)", re.I)
 # Differences above these are not rounding in any common precision.
 _BEYOND_ROUNDING = {"absolute": 0.01, "relative": 0.02}
@@ -32,7 +33,7 @@ def observe(case: Case, outcome: Outcome, *, echoes: bool = False) -> tuple[str,
     """A run's evidence and failures. A failing run has at least one."""
     text = evidence(outcome.output, case.name, "" if echoes else case.text)
     if outcome.timed_out:
-        return text, [Failure("hang", "no end in the time allowed", stack=tuple(tracebacks.crash_stack(text)))]
+        return text, [Failure("hang", TIMED_OUT, stack=tuple(tracebacks.crash_stack(text)))]
     if outcome.passed:
         return text, []
     found = failures(text, outcome.status, case.text if case.suffix == ".py" else "")

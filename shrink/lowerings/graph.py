@@ -55,8 +55,8 @@ def lower_to_graph(session: Session, install_control: Callable[[], object]) -> b
         return False
     graphs = Graphs(lambda graph: graph_case(graph, case))
     for number, graph in enumerate(recording.forms(comparison)):
-        # The whole graph is the slowest run of all, and is not needed if half of it fails and passes the control.
-        halves = graphs.halves(graph) if not number and session.predicate.checks else []
+        # The whole graph is the slowest run of all. Only a wrong result needs it, having no message to know it by.
+        halves = graphs.halves(graph) if not number and not wrong_result and session.predicate.checks else []
         if session.adopt_any(halves) or session.adopt(graphs.case(graph)):
             install_control()
             _reduce(session, graphs)

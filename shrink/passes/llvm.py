@@ -29,6 +29,7 @@ _VARIABLE = re.compile(
 )
 _CONSTANT = re.compile(r"(?:[a-z%][\w.]*|[\[<{].*?[\]>}]) (?:addrspace\(\d+\) )?\S.*")
 _MOST_ELEMENTS = 4
+_SMALL_TOKENS = 10_000
 _JUMP = re.compile(r"\s+(br|unreachable)\b")
 _HEADER = re.compile(rf"define .*?(@{_NAME})\(((?:[^()\n]|\([^()\n]*\))*)\)")
 _OPERAND = re.compile(rf"({_TYPE}) (%{_NAME})")
@@ -98,7 +99,7 @@ def straighten_functions(view: TextView) -> Iterator[Edit]:
 
 def drop_parameters(view: TextView) -> Iterator[Edit]:
     """Unused ones, of functions that nothing calls."""
-    text = view.case.text
+    text = _if_small(view)
     for function in _FUNCTION.finditer(text):
         header = _HEADER.match(text, function.start())
         if header and len(re.findall(rf"{re.escape(header[1])}(?![-\w$.])", text)) == 1:
@@ -111,7 +112,7 @@ def drop_parameters(view: TextView) -> Iterator[Edit]:
 
 def shorten_initialisers(view: TextView) -> Iterator[Edit]:
     """A global becomes one of its own elements, or the operand of its cast. llvm-reduce keeps or drops them whole."""
-    text = view.case.text
+    text = _if_small(view)
     for variable in _VARIABLE.finditer(text):
         start, end = variable.span(2)
         pairs = (it for it in view.brackets if start <= it.start and it.end <= end)
@@ -124,11 +125,16 @@ def shorten_initialisers(view: TextView) -> Iterator[Edit]:
 
 
 def merge_globals(view: TextView) -> Iterator[Edit]:
-    text = view.case.text
+    text = _if_small(view)
     for kept, gone in pairwise(_VARIABLE.finditer(text)):
         uses = re.finditer(rf"{re.escape(gone[1])}(?![-\w$.])", text)
         renamed = [Replacement(*it.span(), kept[1]) for it in uses if not gone.start() <= it.start() < gone.end()]
         yield Edit(f"{kept[1]} for {gone[1]}", (Replacement(*gone.span(), ""), *renamed))
+
+
+def _if_small(view: TextView) -> str:
+    """For passes that read the whole text again for each function or global."""
+    return view.case.text if view.case.tokens <= _SMALL_TOKENS else ""
 
 
 def _items(text: str, start: int, end: int) -> list[str]:

@@ -105,6 +105,7 @@ class _Descent:
         self.language = replace(language, parse=self._view)
         self.controls = Controls(session)
         self.facts = {"failure": session.failure.kind, "message": session.failure.message}
+        self.values: dict[str, str] = {}
         self.probed_at = float("inf")
         self.can_probe = _can_probe(session.current, session.options)
         self.can_lower = _can_lower(session.current, session.options)
@@ -194,9 +195,8 @@ class _Descent:
         if self.can_probe and case.tokens < self.probed_at * _LARGE_CUT:
             self.probed_at = case.tokens
             self.controls.install()
-            if case.level != "kernel":
-                self.facts.update(self._values(case))
-        return PythonView(case.with_facts({**self.facts, **self.controls.facts()}))
+            self.values = self._values(case) if case.level != "kernel" else {}
+        return PythonView(replace(case, facts={**self.facts, **self.values, **self.controls.facts()}))
 
     def _values(self, case: Case) -> dict[str, str]:
         """What the script's expressions are when it runs."""

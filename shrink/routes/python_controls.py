@@ -79,6 +79,7 @@ class Controls:
         measured = isinstance(signature, SameFailure) and signature.differences
         return {
             "controlled": "yes" if self.session.predicate.checks else "",
+            "control": self.active.name if self.active else "",
             "measured": "yes" if measured else "",
         }
 

@@ -141,3 +141,39 @@ def test_a_failure_of_dynamos_loses_its_classes_and_is_blamed_on_dynamo(tmp_path
         pytest.skip("this PyTorch can index a list with an IntEnum")
     assert result.tokens_after <= 40 and "RecursionError" in rerun(result).stderr
     assert "backend" not in result.output.read_text() and any("points to Dynamo" in it for it in result.notes)
+
+
+def test_a_watched_script_does_what_the_script_did(watch):
+    view = watch("""
+        class A:
+            class B:
+                C = 3
+        def f(x):
+            match x:
+                case A.B.C:
+                    return(x + 1) * 2
+        assert[f(n) for n in (3,)] == [8]
+    """)
+    assert view.case.facts["value .f (x + 1) * 2"] == "8"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "inline_constants",
+            "import os, sys\nclass A:\n    def f(self):\n        self.path = os.path\nprint(sys.path)\n",
+        ),
+        ("shorten_names", "from operator import and_, is_, abs as size_\nfrom torch import relu_\nrelu_(1)\n"),
+        ("shorten_names", "end_1 = id(1)\ndict(end_1=end_1)\n"),
+        ("inline_functions", "async def f():\n    return 1\nprint(f)\n"),
+    ],
+)
+def test_a_name_that_is_somebody_elses_is_left_alone(name, text):
+    assert set(offers(name, view_of(text))) <= {text, text.replace("size_", "size")}
+
+
+def test_under_the_eager_control_no_candidate_is_without_its_compile():
+    text = "import torch\ntorch.compile(torch.sin)(torch.ones(2))\n"
+    assert any("compile" not in it for it in offers("bypass_operations", view_of(text)))
+    assert all("compile" in it for it in offers("bypass_operations", view_of(text, control="eager mode")))

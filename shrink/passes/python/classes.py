@@ -142,6 +142,6 @@ def _field_text(view: PythonView, field: ast.stmt, names: dict[str, str], change
 
 
 def _function_text(view: PythonView, method: ast.FunctionDef, name: str, changes: list[Replacement]) -> str:
-    start = view.text.index(method.name, view.span(method).start + len("def"))
-    header = [Replacement(start, start + len(method.name), name), view.drop_item(method.args.args[0])]
+    start = view.span(method).start
+    header = [Replacement(start, view.text.index("(", start), f"def {name}"), view.drop_item(method.args.args[0])]
     return view.block_text([method], [*header, *changes])

@@ -1,6 +1,7 @@
 """What no edit may do, because the same message would then come from another cause.
 
-Three facts of a case steer this: `failure`, its kind; `message`; and `controlled`, set while a control runs.
+These facts of a case steer this: `failure`, its kind; `message`; `controlled`, set while a control runs; and `control`,
+the name of the one that shrink chose.
 """
 
 from __future__ import annotations
@@ -28,6 +29,9 @@ def promises(program: Program, facts: Mapping[str, str]) -> Counter[str]:
     kept = [ast.dump(statement) for statement in program.pinned]
     if facts.get("failure") == "mismatch" and comparisons(program):
         kept.append("a comparison")
+    # Without it, the case would be its own control, which cannot both fail and pass.
+    if facts.get("control") == "eager mode" and re.search("compile|_dynamo", program.text):
+        kept.append("a compile")
     return Counter(kept)
 
 

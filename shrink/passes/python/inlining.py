@@ -26,9 +26,11 @@ def inline_constants(view: PythonView) -> Iterator[Edit]:
     for name, nodes in view.attributes.items():
         stores = [view.parents[it] for it in nodes if not isinstance(it.ctx, ast.Load)]
         if len(stores) == 1 < len(nodes) and isinstance(stores[0], ast.Assign) and _is_global(view, stores[0].value):
-            value_text = view.code(stores[0].value)
-            reads = [view.put(it, value_text) for it in nodes if isinstance(it.ctx, ast.Load)]
-            yield view.edit(f"inline .{name}", *reads, equivalent=True)
+            value = stores[0].value
+            # An attribute of that name may be anything's. A function or a type is too likely to be.
+            reads = [it for it in nodes if isinstance(it.ctx, ast.Load) and not view.names.is_import(it)]
+            puts = [view.put(it, view.code(value)) for it in reads if is_literal(value) or dotted(it.value) == "self"]
+            yield view.edit(f"inline .{name}", *puts, equivalent=is_literal(value))
 
 
 def inline_arguments(view: PythonView) -> Iterator[Edit]:
@@ -54,7 +56,8 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
     for function in view.functions:
         in_kernel, is_method = function in view.kernels, isinstance(view.parents[function], ast.ClassDef)
         decorated = not in_kernel and any(dotted(it) != "staticmethod" for it in function.decorator_list)
-        if decorated or function.args.kwarg or function.args.vararg or not _runs_straight(function):
+        is_plain = isinstance(function, ast.FunctionDef) and not (function.args.kwarg or function.args.vararg)
+        if decorated or not is_plain or not _runs_straight(function):
             continue
         uses = view.attributes.get(function.name, []) if is_method else view.names.bindings[function].uses
         direct = [
@@ -70,7 +73,8 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
                 changes = [view.delete(function), *(it for one in expansions for it in one)]
                 yield view.edit(f"inline {function.name}()", *changes, equivalent=is_exact)
         elif len(uses) == 1 and not in_kernel and (text := _as_lambda(view, function, uses[0])):
-            yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=True)
+            returns = isinstance(function.body[0], ast.Return)
+            yield view.edit(f"lambda {function.name}", view.put(uses[0], text), equivalent=returns)
 
 
 def _runs_straight(function: Function) -> bool:

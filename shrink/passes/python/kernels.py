@@ -133,7 +133,7 @@ def combine_one_item(view: PythonView) -> Iterator[Edit]:
                     aliases += f"{parameter.arg} = {parameters[index - index % count + kept].arg}\n"
             changes.append(Replacement(start, start, reindent(aliases, "", view.indent(function.body[0]))))
             single = view.rewritten(view.span(call), [view.put(blocks, view.code(blocks.elts[kept]))])
-            if isinstance(user, ast.Assign) and isinstance(targets := user.targets[0], ast.Tuple):
+            if isinstance(user, ast.Assign) and isinstance(targets := user.targets[0], ast.Tuple) and targets.elts:
                 first, *others = map(view.code, targets.elts)
                 changes.append(
                     view.instead(user, f"{first} = {single}\n" + "".join(f"{it} = {first}\n" for it in others))

@@ -31,7 +31,11 @@ def watched(view: PythonView) -> list[ast.expr]:
 
 def watching_script(view: PythonView) -> str:
     marks = [(view.span(node), number) for number, node in enumerate(watched(view))]
-    openings = [Replacement(span.start, span.start, f"shrink_saw({number}, (") for span, number in marks]
+    # `return(x)` has no space to keep its keyword apart.
+    openings = [
+        Replacement(start, start, " " * view.text[start - 1 : start].isalpha() + f"shrink_saw({number}, (")
+        for (start, _), number in marks
+    ]
     return splice(view.text, [*(Replacement(span.end, span.end, "))") for span, _ in marks), *openings])
 
 
@@ -52,7 +56,7 @@ def use_seen_constants(view: PythonView) -> Iterator[Edit]:
     for nodes, text, steady in _sightings(view):
         if steady and _is_constant(view, nodes[0], text):
             puts = (view.put(it, text) for it in nodes)
-            yield view.edit(f"constant {_key(view, nodes[0])[:80]}", *puts, equivalent=True)
+            yield view.edit(f"constant {_key(view, nodes[0])[:80]}", *puts)
 
 
 def use_fresh_inputs(view: PythonView) -> Iterator[Edit]:
@@ -65,7 +69,7 @@ def use_fresh_inputs(view: PythonView) -> Iterator[Edit]:
             if _must_be_made_outside(view, node, text):
                 text, definition = _as_global(view, node, text)
             puts = (view.put(it, text) for it in nodes)
-            yield view.edit(name, *definition, *puts, equivalent=steady and not has_tensor)
+            yield view.edit(name, *definition, *puts)
 
 
 def _must_be_made_outside(view: PythonView, node: ast.expr, text: str) -> bool:
@@ -107,7 +111,9 @@ def _is_constant(view: PythonView, node: ast.expr, text: str) -> bool:
 
 def _is_worth_watching(view: PythonView, node: ast.expr) -> bool:
     parent = view.parents[node]
-    if isinstance(parent, ast.Expr | ast.pattern | Function | ast.ClassDef):
+    if isinstance(parent, ast.Expr | Function | ast.ClassDef):
+        return False
+    if view.all(ast.Match) and any(isinstance(it, ast.pattern) for it in view.ancestors(node)):
         return False
     if isinstance(parent, ast.Call) and parent.func is node and not isinstance(node, ast.Subscript):
         return False

@@ -122,9 +122,10 @@ def _shorten_maker(view: PythonView, call: ast.Call, name: str) -> Iterator[Edit
 def shorten_names(view: PythonView) -> Iterator[Edit]:
     """A number or underscore that told two names apart goes, once the other name has."""
     taken = {*dir(builtins), *keyword.kwlist, *(it.name for it in view.names.bindings.values())}
+    foreign = {*view.attributes, *(it.arg for it in view.all(ast.keyword)), *(it.name for it in view.all(ast.alias))}
     for name in dict.fromkeys(it.name for it in view.names.bindings.values() if it.scope is view.tree):
         stem = re.sub(r"(?<=[a-z])(_\d+|_+)$", "", name)
-        if stem not in taken and name not in view.attributes and not any(name in it for it in view.strings):
+        if stem not in taken and name not in foreign and not any(name in it for it in view.strings):
             taken.add(stem)
             places = re.finditer(rf"\b{name}\b", view.text)
             yield view.edit(f"rename {name}", *(Replacement(*it.span(), stem) for it in places), equivalent=True)
