@@ -166,10 +166,11 @@ def test_a_watched_script_does_what_the_script_did(watch):
         ),
         ("shorten_names", "from operator import and_, is_, abs as size_\nfrom torch import relu_\nrelu_(1)\n"),
         ("shorten_names", "end_1 = id(1)\ndict(end_1=end_1)\n"),
+        ("inline_functions", "def f(n):\n    print(n)\n    print(1)\nid(lambda: f(2))\n"),
         ("inline_functions", "async def f():\n    return 1\nprint(f)\n"),
     ],
 )
-def test_a_name_that_is_somebody_elses_is_left_alone(name, text):
+def test_an_edit_that_would_change_the_meaning_is_not_offered(name, text):
     assert set(offers(name, view_of(text))) <= {text, text.replace("size_", "size")}
 
 

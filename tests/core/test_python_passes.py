@@ -67,6 +67,21 @@ def kernel(parameters, *lines, host="k[1,](torch.ones(4))"):
             "def f():\n    return id(1), id(2)\na, b = f()\nprint(b)\n",
             "def f():\n    return id(2)\nb = f()\nprint(b)\n",
         ),
+        ("drop_text_fields", "n = id(1)\nprint(f'a{n}b{n:{n}d}')\n", "n = id(1)\nprint(f'a{n}b')\n"),
+        ("fill_lists", "x = []\nx.append(1)\nprint(x)\n", "x = [1]\nprint(x)\n"),
+        ("simplify_loops", "for i, x in enumerate('ab'):\n    print(x)\n", "for x in 'ab':\n    print(x)\n"),
+        (
+            "simplify_loops",
+            "def g():\n    for n in 'ab':\n        yield id(n)\nfor x in g():\n    print(x)\n",
+            "for n in 'ab':\n    x = id(n)\n    print(x)\n",
+        ),
+        (
+            "compile_dynamically",
+            "import torch\nfor n in (2, 3):\n    torch.compile(id)(n)\n",
+            "import torch\ntorch.compile(id, dynamic=True)(3)\n",
+        ),
+        ("bypass_operations", "print(lambda x: id(x))\n", "print(id)\n"),
+        ("unwrap_blocks", "for x in ('a',):\n    print(f'{x}')\n", "x = 'a'\nprint(f'{x}')\n"),
         ("share_repeats", "import os\nprint(os.stat(1), os.stat(1))\n", "import os\nx = os.stat(1)\nprint(x, x)\n"),
     ],
 )

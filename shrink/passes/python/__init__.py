@@ -1,7 +1,18 @@
 """The Python passes, in the order of their stages."""
 
 from shrink.edits import Language, Pass
-from shrink.passes.python import arguments, classes, inlining, kernels, numbers, seen, spelling, statements, values
+from shrink.passes.python import (
+    arguments,
+    classes,
+    inlining,
+    kernels,
+    loops,
+    numbers,
+    seen,
+    spelling,
+    statements,
+    values,
+)
 from shrink.passes.python.view import PythonView
 
 PYTHON = Language(
@@ -22,7 +33,8 @@ PYTHON = Language(
         Pass(kernels.drop_offsets, stage=1, share=0),
         Pass(seen.use_fresh_inputs, stage=1, share=0.3),
         Pass(statements.unwrap_blocks, stage=2, share=0.3),
-        Pass(statements.unwrap_comprehensions, stage=2, share=0.5),
+        Pass(loops.unwrap_comprehensions, stage=2, share=0.5),
+        Pass(loops.simplify_loops, stage=2, share=1),
         Pass(arguments.drop_arguments, stage=2, share=0.5),
         Pass(arguments.drop_results, stage=2, share=0),
         Pass(values.bypass_operations, stage=2, share=0.05),
@@ -32,8 +44,11 @@ PYTHON = Language(
         Pass(kernels.store_sums, stage=2, share=0),
         Pass(statements.simplify_statements, stage=3, share=0.5),
         Pass(arguments.drop_items, stage=3, share=0.3),
+        Pass(arguments.drop_text_fields, stage=3, share=0.5),
+        Pass(loops.compile_dynamically, stage=3, share=0),
         Pass(values.use_constants, stage=3, share=0),
         Pass(values.use_earlier_values, stage=3, share=0),
+        Pass(statements.fill_lists, stage=3, share=1),
         Pass(statements.delete_text_lines, stage=3, share=0.3),
         Pass(spelling.plain_inputs, stage=3, share=1),
         Pass(classes.dissolve_classes, stage=3, share=0),

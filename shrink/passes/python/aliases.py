@@ -32,6 +32,9 @@ def inlined(program: Program, binding: Binding, value: ast.expr) -> list[Replace
 
 def _means_the_same(program: Program, value: ast.expr, use: ast.Name) -> bool:
     """Whether the value could be computed where it is used."""
+    quotes = {"'", '"'} & set(program.code(value))
+    if quotes and any(isinstance(it, ast.JoinedStr) for it in program.ancestors(use)):
+        return False
     if is_literal(value):
         # In a kernel, it is the assignment that makes a tensor of a number.
         return not (isinstance(program.parents[use], ast.Attribute | ast.Subscript) and program.in_kernel(use))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
-from shrink.edits import Edit, Replacement
+from shrink.edits import Edit, Replacement, Span
 from shrink.passes.python import calls
 from shrink.passes.python.source import Function, callee, dotted
 from shrink.passes.python.view import PythonView
@@ -85,6 +86,17 @@ def drop_items(view: PythonView) -> Iterator[Edit]:
                 continue
             for item in reversed(node.elts):
                 yield view.edit(f"{name} {view.code(item)[:40]}", view.drop_item(item))
+
+
+def drop_text_fields(view: PythonView) -> Iterator[Edit]:
+    """Fields of an f-string, and the text between them."""
+    for node in view.values:
+        if isinstance(node, ast.JoinedStr) and (quoted := re.fullmatch(r"""f(["'])(.+)\1""", view.code(node))):
+            start = view.span(node).start + quoted.start(2)
+            for part in re.finditer(r"\{(?:[^{}]|\{[^{}]*\})*\}|[^{}]+", quoted[2]):
+                yield Edit.delete(
+                    f"{view.place(node)}: without {part[0]}", Span(start + part.start(), start + part.end())
+                )
 
 
 def drop_results(view: PythonView) -> Iterator[Edit]:

@@ -109,6 +109,21 @@ def remove_parameters_by_guess(program: Program, kernel: Function, gone: Collect
     return list(dict.fromkeys(replacements))
 
 
+def with_compile_keyword(program: Program, keyword: str, beside: Collection[str]) -> Iterator[Replacement]:
+    """Adds it to each `torch.compile` and `module.compile` that has no other keywords than those."""
+    for node in program.attributes.get("compile", ()):
+        parent, is_torchs = program.parents[node], dotted(node) == "torch.compile"
+        if isinstance(parent, ast.Call) and parent.func is node:
+            given = [*parent.args, *parent.keywords]
+            is_modules = not parent.args and not program.names.is_import(node)
+            if (is_torchs or is_modules) and all(it.arg in beside for it in parent.keywords):
+                end = program.outer(given[-1]).end if given else program.span(parent).end - 1
+                yield Replacement(end, end, f", {keyword}" if given else keyword)
+        elif is_torchs:
+            end = program.span(node).end
+            yield Replacement(end, end, f"({keyword})")
+
+
 def _forget(program: Program, description: ast.AST, names: list[str], gone: Collection[str]) -> Iterator[Replacement]:
     """Signatures, constants, attributes and autotuning keys know a parameter by its name or by its index."""
     for node in ast.walk(description):
@@ -176,6 +191,8 @@ class _Flow:
                 self.calls[self._call(parent)] = True
                 return True
             case ast.Call() if callee(parent) in _WRAPPERS or _is_decorator(_literal(program, parent.func)):
+                return self._follow(parent)
+            case ast.Call(args=[_], keywords=[]) if callee(parent) == "partial":
                 return self._follow(parent)
             case ast.Call() if (binding := program.names.only(parent.func)) and isinstance(binding.node, Function):
                 passed = zip(parameters(program, binding.node), parent.args, strict=False)

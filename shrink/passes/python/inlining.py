@@ -15,6 +15,8 @@ from shrink.passes.python.view import PythonView
 
 # Past this, a line stops being one that a person would write.
 _WIDEST_LINE = 118
+# Statements cannot move out of these.
+_RUNS_LATER = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def inline_constants(view: PythonView) -> Iterator[Edit]:
@@ -166,6 +168,8 @@ def _expand(view: PythonView, function: Function, site: calls.Site) -> list[Repl
     result = view.rewritten(view.outer(returned), renames) if returned else "None"
     if isinstance(end, ast.Yield):
         result = f"[({result})]" if isinstance(returned, ast.Tuple) and result[0] != "(" else f"[{result}]"
+    if body and any(isinstance(it, _RUNS_LATER) for it in view.ancestors(site.call)):
+        return []
     if isinstance(statement, ast.Expr) and statement.value is site.call and callee(site.call):
         return [view.instead(statement, f"{body}{result}\n")]
     start = view.lines_of(statement).start

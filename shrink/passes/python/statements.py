@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from shrink.edits import Edit, Replacement, Span
 from shrink.languages import KEEP
-from shrink.passes.python import calls, liveness
+from shrink.passes.python import calls, liveness, loops
 from shrink.passes.python.liveness import Liveness
 from shrink.passes.python.names import Binding
 from shrink.passes.python.source import Function, callee, dotted
@@ -78,24 +78,9 @@ def unwrap_blocks(view: PythonView) -> Iterator[Edit]:
                 start = view.text.rfind("\n", 0, view.span(arm.pattern).start) + 1
                 yield Edit.delete(f"{name} without {pattern}", Span(start, view.lines_of(arm.body[-1]).end))
         elif isinstance(node, ast.For):
-            for turn, value in enumerate(_turns(view, node.iter)):
-                lines = f"{view.code(node.target)} = {value}\n{view.block_text(node.body)}"
+            for turn, value in enumerate(loops.turns(view, node.iter)):
                 once = isinstance(node.iter, ast.List | ast.Tuple) and len(node.iter.elts) == 1
-                yield view.edit(f"{name} turn {turn}", view.instead(node, lines), equivalent=once)
-
-
-def unwrap_comprehensions(view: PythonView) -> Iterator[Edit]:
-    """One turn of it, in a list or alone."""
-    for node in view.values:
-        if isinstance(node, ast.ListComp | ast.GeneratorExp) and len(node.generators) == 1 and not view.in_kernel(node):
-            loop = node.generators[0]
-            binding = view.names.bindings.get(loop.target)
-            turns = _turns(view, loop.iter) if binding and binding.uses else [""] * bool(binding)
-            for value in turns[:1]:
-                uses = [view.put(use, value) for use in binding.uses] if binding else []
-                item, alone = view.rewritten(view.outer(node.elt), uses), isinstance(view.parents[node], ast.Expr)
-                text = item if alone else f"[{item}]" if isinstance(node, ast.ListComp) else f"([{item}])"
-                yield view.edit(f"unwrap {view.place(node)}: one turn", Replacement(*view.span(node), text))
+                yield view.edit(f"{name} turn {turn}", loops.one_turn(view, node, value), equivalent=once)
 
 
 def simplify_statements(view: PythonView) -> Iterator[Edit]:
@@ -157,6 +142,17 @@ def split_assignments(view: PythonView) -> Iterator[Edit]:
                     yield view.edit(f"split {view.place(node)}", view.instead(node, lines), equivalent=not swaps)
 
 
+def fill_lists(view: PythonView) -> Iterator[Edit]:
+    """`items = []` and a later `items.append(x)` become `items = [x]`."""
+    for append in view.attributes.get("append", ()):
+        call, made = view.parents[append], view.names.assigned(view.names.only(append.value))
+        if made and view.code(made) == "[]" and isinstance(call, ast.Call) and len(call.args) == 1:
+            first, second = view.statement(made), view.statement(call)
+            if view.parents[first] is view.parents[second] and view.parents[call] is second:
+                filled = view.instead(second, f"{view.code(append.value)} = [{view.code(call.args[0])}]\n")
+                yield view.edit(f"fill {view.place(first)}", view.delete(first), filled)
+
+
 def delete_text_lines(view: PythonView) -> Iterator[Edit]:
     """Comments, and the lines of strings that hold other code."""
     for found in re.finditer(rf"^[ \t]*#(?!.*{KEEP}).*\n", view.text, re.M):
@@ -178,18 +174,6 @@ def _unpacked(assignment: ast.Assign) -> list[ast.expr]:
     targets = assignment.targets[0].elts if isinstance(assignment.targets[0], ast.Tuple) else []
     is_indexable = isinstance(assignment.value, ast.Call | ast.Name | ast.Attribute | ast.Subscript)
     return targets if is_indexable and not any(isinstance(it, ast.Starred) for it in targets) else []
-
-
-def _turns(view: PythonView, iterable: ast.expr) -> list[str]:
-    if isinstance(iterable, ast.List | ast.Tuple):
-        return [view.code(it) for it in reversed(iterable.elts[:4])]
-    if isinstance(iterable, ast.Call) and callee(iterable).endswith("range"):
-        return [view.code(iterable.args[0]) if len(iterable.args) > 1 else "0"]
-    if isinstance(iterable, ast.Call) and callee(iterable) == "enumerate" and iterable.args:
-        return [f"0, {turn}" for turn in _turns(view, iterable.args[0])[:1]]
-    if isinstance(iterable, ast.Call) and not view.in_kernel(iterable):
-        return [f"next({view.code(iterable)})", f"{view.code(iterable)}[0]"]
-    return [f"{view.code(iterable)}[{index}]" for index in (0, -1)] if dotted(iterable) else []
 
 
 def _starts_the_kernel(view: PythonView, statement: ast.stmt) -> bool:

@@ -102,6 +102,11 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             found = node.values
         case ast.UnaryOp():
             found = [node.operand]
+        case ast.Dict(values=[only]) if isinstance(view.parents[node], ast.Return):
+            return [only]
+        case ast.Lambda(body=ast.Call(keywords=[]) as call):
+            only_passes_on = [it.arg for it in node.args.args] == [dotted(it) for it in call.args]
+            return [call.func] if only_passes_on else []
         case ast.ListComp() if not in_kernel:
             found = [node.generators[0].iter]
         case ast.IfExp():
