@@ -212,8 +212,10 @@ class Session:
         if not holds:
             if self._unconfirmed:
                 self._reuse = False
-            self.predicate.repeats = self.predicate.repeats.warier()
-            self.note("A step lost the failure, or made it flaky. Stepping back, and repeating runs from here on.")
+                self.note("A step failed only in a used CUDA context. Stepping back, and using new ones from here on.")
+            else:
+                self.predicate.repeats = self.predicate.repeats.warier()
+                self.note("A step lost the failure, or made it flaky. Stepping back, and repeating runs from here on.")
             self.step_back(cold=False)
         elif not self._is_branch:
             self.listener.confirmed(self.current)

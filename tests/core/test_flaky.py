@@ -80,3 +80,16 @@ def test_a_real_script_that_fails_by_chance(tmp_path):
     result = shrink.reduce(file, jobs=2)
     assert "unused" not in result.output.read_text()
     assert "struct.unpack" in result.output.read_text()
+
+
+def test_a_step_that_fails_only_in_a_used_context_costs_no_repeats(tmp_path, monkeypatch):
+    class Contexts(Dice):
+        def run(self, job, cancel):
+            reused, words = not (job.fresh or job.cold), job.case.text.split()
+            hit = "word7" in words and (reused or "word21" in words)
+            return Outcome(int(hit), stderr="LLVM ERROR: boom" * hit, warm=not job.cold, reused=reused)
+
+    monkeypatch.setattr(request, "start_runner", lambda *_: Contexts(None, 0))
+    result = shrink.reduce(write(tmp_path / "input.txt", "".join(f"word{n}\n" for n in range(40))), run="tool {}")
+    assert result.output.read_text().split() == ["word7", "word21"]
+    assert ["used CUDA context" in note for note in result.notes if "Stepping back" in note] == [True]
