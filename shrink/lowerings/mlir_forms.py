@@ -11,7 +11,7 @@ from shrink.languages import MLIR_BYTECODE, comment_mark, has_pin
 from shrink.lowerings import mlir_pipeline
 from shrink.lowerings.mlir_tools import Tool, find_tool, installed_tool
 from shrink.passes.command import COMMAND
-from shrink.passes.mlir import BULK, CUSTOM, GENERIC, OUTER, POLISH
+from shrink.passes.mlir import BULK, CUSTOM, GENERIC, GROUPS, OUTER, POLISH
 from shrink.passes.mlir.generic import is_generic, normalise
 from shrink.passes.mlir.outline import outline
 from shrink.passes.mlir.tidy import tidy
@@ -104,6 +104,10 @@ def _reduce_generic(session: Session, tool: Tool | None, thorough: bool) -> None
     session.search(GENERIC, sweep=thorough)
     while (session.search(COMMAND, sweep=False) | bool(tool and _clean_up(session, tool))) and thorough:
         session.search(GENERIC)
+    if tool and thorough and session.require(check := tool.round_trip):
+        while session.search(GROUPS, sweep=False) and session.search(GENERIC):
+            pass
+        session.release(check)
 
 
 def _clean_up(session: Session, tool: Tool) -> bool:

@@ -69,6 +69,15 @@ class Tool:
 
         return Check(f"the verifier of {self.name}", job)
 
+    @property
+    def round_trip(self) -> Check:
+        """Some verifiers accept an op without operands that its custom form, and its passes, take for granted."""
+
+        def job(case: Case) -> Job:
+            return Job(replace(case, command=f"{self.start} {{}} | {self.start} - -o /dev/null"))
+
+        return Check(f"reading what {self.name} prints", job)
+
     def print(self, session: Session, case: Case, *flags: str, locations: bool = False) -> str | None:
         """The module after `flags`, with its pins. None when the tool fails."""
         pinned = PIN.search(case.text) is not None

@@ -42,3 +42,21 @@ def test_a_kernel_that_is_itself_wrong_is_named_with_its_line(tmp_path):
     text = HEALTHY.replace("tl.store(ptr + ", "tl.store(ptr + (1 << 40) + ")
     result = shrink.reduce(write(tmp_path / "wild.py", text), signature="illegal memory access", jobs=2)
     assert any("The kernel itself is wrong" in note and "tl.store" in note for note in result.notes)
+
+
+def test_a_gluon_launch_that_faults_is_taken_out_with_its_layout(tmp_path):
+    script = """
+        import torch
+        from triton.experimental import gluon
+        from triton.experimental.gluon import language as gl
+
+        @gluon.jit
+        def fill(ptr, start, layout: gl.constexpr):
+            gl.store(ptr + start + gl.arange(0, 128, layout), 1.0)
+
+        for start in (0, 1 << 40):
+            fill[1,](torch.ones(128, device="cuda"), start, gl.BlockedLayout([1], [32], [4], [0]))
+        torch.cuda.synchronize()
+    """
+    result = shrink.reduce(write(tmp_path / "wild.py", script), signature="illegal memory access", jobs=2, budget=25)
+    assert result.levels == ("script", "kernel") and "gluon.jit" in result.output.read_text()

@@ -5,7 +5,7 @@ from mlir.mlir_support import opt
 from support import needs
 
 from shrink.case import Case
-from shrink.passes.mlir import BULK, GENERIC, OUTER, POLISH
+from shrink.passes.mlir import BULK, GENERIC, GROUPS, OUTER, POLISH
 from shrink.passes.mlir.generic import normalise
 
 pytestmark = needs("mlir-opt-22")
@@ -87,7 +87,8 @@ def results(language, name, text):
     ],
 )
 def test_a_pass_over_generic_form(name, module, kept, gone):
-    texts = results(GENERIC, name, normalise(opt(module, "--mlir-print-op-generic")))
+    language = GROUPS if name == "prune operand groups" else GENERIC
+    texts = results(language, name, normalise(opt(module, "--mlir-print-op-generic")))
     # These guess, as at a size that is too small for its slice. The tool prints nothing for such a module.
     may_fail = name in ("shrink dimensions", "prune operand groups")
     printed = opt("\n// -----\n".join(texts), "--split-input-file", may_fail=may_fail).split("// -----")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from mlir.mlir_support import code, opt
-from support import EXAMPLES, needs, needs_triton_36
+from support import EXAMPLES, ROOT, needs, needs_triton_36
 
 import shrink
 from shrink.case import count_tokens
@@ -164,3 +164,9 @@ tt.func @kernel(%p: !tt.ptr<f8E4M3FN>, %q: !tt.ptr<i32>, %n: i32) {
     assert "program_id" not in code(result.output)
     assert result.controls == ("the verifier of Triton",)
     assert "The failing pass is ConvertTritonGPUToLLVM (--convert-triton-gpu-to-llvm)." in result.notes
+
+
+def test_a_loop_keeps_the_operand_that_its_verifier_does_not_miss(tmp_path):
+    file = shutil.copy(ROOT / "benchmarks/cases/mlir-affine-range/reference.mlir", tmp_path)
+    result = shrink.reduce(file, run="mlir-opt-22 --int-range-optimizations {}")
+    assert "affine.for %arg1 = 0 to %arg0" in result.output.read_text()

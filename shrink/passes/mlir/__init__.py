@@ -72,12 +72,14 @@ GENERIC: Language[GenericView] = Language(
         Pass(shapes.drop_dimensions, stage=5, share=0),
         Pass(shapes.shrink_dimensions, stage=5, share=0),
         Pass(values.replace_by_constants, stage=6),
-        Pass(values.prune_operand_groups, stage=6, share=0),
         Pass(values.print_instead, stage=6, share=0),
         Pass(regions.lift_operations, stage=6, share=0),
     ),
     build=mend.build,
 )
+
+GROUPS: Language[GenericView] = Language(GenericView, (Pass(values.prune_operand_groups, share=0),), mend.build)
+"""Guesses that a verifier alone does not judge well enough."""
 
 _POLISH: tuple[Pass[CustomView], ...] = (
     Pass(custom.respell_constants, stage=2, share=1),
