@@ -200,9 +200,11 @@ class _Descent:
 
     def _values(self, case: Case) -> dict[str, str]:
         """What the script's expressions are when it runs."""
-        view = PythonView(case)
         # A wrong value that is written into the script fails its check with no bug left. Only a control would tell.
-        if (self.session.failure.is_verdict and not self.session.predicate.checks) or not seen.watched(view):
+        if self.session.failure.is_verdict and not self.session.predicate.checks:
+            return {}
+        view = PythonView(case)
+        if not seen.watched(view):
             return {}
         probes = ("eager", "values") if compiles_graphs(case) else ("values",)
         job = Job(case.with_text(seen.watching_script(view)), probes=probes, collect=("values",))

@@ -2,16 +2,14 @@
 
 import contextlib
 import io
-import textwrap
 import threading
 
 import pytest
+from core.python_support import offers_on, view_of
 from support import rerun, write
 
 import shrink
-from shrink.case import Case
-from shrink.passes.python import PYTHON, seen
-from shrink.passes.python.view import PythonView
+from shrink.passes.python import seen
 from shrink.runners.job import Job
 from shrink.runners.local import LocalRunner, Setup
 
@@ -35,15 +33,6 @@ print(scale(Box("a", 5, depth=3).size), scale.factor)
 """
 
 
-def offers(name, view):
-    (definition,) = [it for it in PYTHON.passes if it.edits.__name__ == name]
-    return [case.text for edit in definition.edits(view) for case in view.candidates(edit)]
-
-
-def view_of(text, **facts):
-    return PythonView(Case("input.py", textwrap.dedent(text).lstrip("\n"), "python {}", facts=facts))
-
-
 def printed(text):
     with contextlib.redirect_stdout(io.StringIO()) as output:
         exec(text, {})
@@ -55,18 +44,18 @@ def printed(text):
     [("drop_fields", '"a"'), ("drop_fields", "depth"), ("dissolve_classes", "self"), ("inline_functions", "times")],
 )
 def test_a_class_loses_a_part_and_the_script_prints_the_same(name, gone):
-    (text,) = (it for it in offers(name, view_of(OBJECTS)) if gone not in it)
+    (text,) = (it for it in offers_on(name, view_of(OBJECTS)) if gone not in it)
     assert printed(text) == printed(OBJECTS) == "16 3\n"
 
 
 def test_no_member_is_deleted_while_its_own_class_reads_it():
-    texts = offers("delete_statements", view_of(OBJECTS))
+    texts = offers_on("delete_statements", view_of(OBJECTS))
     assert texts and all("def times" in it for it in texts if "self.times" in it)
 
 
 def test_a_test_case_becomes_a_call():
     text = "import unittest\nclass Sums(unittest.TestCase):\n    def test_a(self):\n        print(1)\nunittest.main()\n"
-    assert offers("dissolve_classes", view_of(text)) == ["def test_a():\n    print(1)\ntest_a()\n"]
+    assert offers_on("dissolve_classes", view_of(text)) == ["def test_a():\n    print(1)\ntest_a()\n"]
 
 
 @pytest.fixture(scope="module")
@@ -93,12 +82,12 @@ def test_only_what_never_changes_is_a_constant(watch):
         for step in (1, 2):
             print(config.width, config.mode, config.nan, step + 10, f"{config.width}")
     """)
-    lines = {it.splitlines()[-1].strip().partition(', f"')[0] for it in offers("use_seen_constants", view)}
+    lines = {it.splitlines()[-1].strip().partition(', f"')[0] for it in offers_on("use_seen_constants", view)}
     assert lines == {
         "print(16, config.mode, config.nan, step + 10",
         "print(config.width, Mode.FAST, config.nan, step + 10",
     }
-    assert any("config.nan, 11," in it for it in offers("use_fresh_inputs", view))
+    assert any("config.nan, 11," in it for it in offers_on("use_fresh_inputs", view))
 
 
 def test_random_inputs_of_a_comparison_are_made_outside_compiled_code(watch):
@@ -110,7 +99,7 @@ def test_random_inputs_of_a_comparison_are_made_outside_compiled_code(watch):
         torch.testing.assert_close(torch.compile(f, backend="eager")(), f())
     """
     texts = [
-        it for it in offers("use_fresh_inputs", watch(script, failure="mismatch", controlled="yes")) if "def f" in it
+        it for it in offers_on("use_fresh_inputs", watch(script, failure="mismatch", controlled="yes")) if "def f" in it
     ]
     assert texts and all(it.index("manual_seed") < it.index("randn(3)") < it.index("def f") for it in texts)
 
@@ -171,10 +160,10 @@ def test_a_watched_script_does_what_the_script_did(watch):
     ],
 )
 def test_an_edit_that_would_change_the_meaning_is_not_offered(name, text):
-    assert set(offers(name, view_of(text))) <= {text, text.replace("size_", "size")}
+    assert set(offers_on(name, view_of(text))) <= {text, text.replace("size_", "size")}
 
 
 def test_under_the_eager_control_no_candidate_is_without_its_compile():
     text = "import torch\ntorch.compile(torch.sin)(torch.ones(2))\n"
-    assert any("compile" not in it for it in offers("bypass_operations", view_of(text)))
-    assert all("compile" in it for it in offers("bypass_operations", view_of(text, control="eager mode")))
+    assert any("compile" not in it for it in offers_on("bypass_operations", view_of(text)))
+    assert all("compile" in it for it in offers_on("bypass_operations", view_of(text, control="eager mode")))

@@ -2,12 +2,11 @@
 
 import ast
 import random
-import textwrap
 
 import pytest
+from core.python_support import offers_on, view_of
 from support import EXAMPLES
 
-from shrink.case import Case
 from shrink.lowerings.unquote import unquoted
 from shrink.passes.python import PYTHON, layout
 from shrink.passes.python.program import Program
@@ -16,14 +15,8 @@ from shrink.passes.python.view import PythonView
 IMPORTS = "import torch\nimport triton\nimport triton.language as tl\n"
 
 
-def view_of(text, level="script", **facts):
-    return PythonView(Case("input.py", textwrap.dedent(text).lstrip("\n"), "python {}", level=level, facts=facts))
-
-
 def offers(name, text, **facts):
-    view = view_of(text, **facts)
-    (definition,) = [it for it in PYTHON.passes if it.edits.__name__ == name]
-    return [case.text for edit in definition.edits(view) for case in view.candidates(edit)]
+    return offers_on(name, view_of(text, **facts))
 
 
 def kernel(parameters, *lines, host="k[1,](torch.ones(4))"):

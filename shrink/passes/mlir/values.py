@@ -129,7 +129,7 @@ def _without_group(op: Op, index: int) -> Iterator[Op]:
 
     def describes(name: str, value: str) -> bool:
         listed = _LIST.fullmatch(value)
-        return bool(listed and "egment" not in name and len(items(listed[1] or listed[2])) == size)
+        return bool(listed and "segment" not in name.lower() and len(items(listed[1] or listed[2])) == size)
 
     pruned.rewrite_attributes(lambda name, value: None if describes(name, value) else value)
     yield pruned

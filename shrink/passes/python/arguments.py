@@ -102,7 +102,9 @@ def drop_text_fields(view: PythonView) -> Iterator[Edit]:
 def drop_results(view: PythonView) -> Iterator[Edit]:
     """An item of what a function returns, with its target wherever the result is unpacked."""
     for function in view.functions:
-        results = [it.value for it in view.all(ast.Return) if view.function(it) is function]
+        results = [
+            it.value for it in view.walk(function) if isinstance(it, ast.Return) and view.function(it) is function
+        ]
         users = [view.parents[site.call] for site in calls.sites(view, function) or ()] if results else []
         targets = [it.targets[0] if isinstance(it, ast.Assign) else None for it in users]
         tuples = [it for it in [*results, *targets] if isinstance(it, ast.Tuple)]

@@ -142,8 +142,12 @@ def _forget(program: Program, description: ast.AST, names: list[str], gone: Coll
                 yield Replacement(*program.span(index), str(sum(name not in gone for name in names[:position])))
 
 
-def _is_decorator(node: ast.expr) -> bool:
-    return isinstance(node, ast.Call) and callee(node) in _WRAPPERS and not node.args
+def _hands_on(program: Program, call: ast.Call) -> bool:
+    """Whether its result takes the same arguments as the function that it is given."""
+    called = _literal(program, call.func)
+    is_decorator = isinstance(called, ast.Call) and callee(called) in _WRAPPERS and not called.args
+    binds_nothing = callee(call) == "partial" and len(call.args) == 1 and not call.keywords
+    return callee(call) in _WRAPPERS or is_decorator or binds_nothing
 
 
 def _literal(program: Program, node: ast.expr) -> ast.expr:
@@ -190,9 +194,7 @@ class _Flow:
             case ast.Call() | ast.keyword(arg="fn") if is_source(self._call(parent)):
                 self.calls[self._call(parent)] = True
                 return True
-            case ast.Call() if callee(parent) in _WRAPPERS or _is_decorator(_literal(program, parent.func)):
-                return self._follow(parent)
-            case ast.Call(args=[_], keywords=[]) if callee(parent) == "partial":
+            case ast.Call() if _hands_on(program, parent):
                 return self._follow(parent)
             case ast.Call() if (binding := program.names.only(parent.func)) and isinstance(binding.node, Function):
                 passed = zip(parameters(program, binding.node), parent.args, strict=False)

@@ -128,7 +128,7 @@ def _renamed_members(view: PythonView, owner: ast.ClassDef, names: dict[str, str
 
 
 def _arguments(view: PythonView, constructor: ast.FunctionDef) -> str | None:
-    """Assignments to its parameters. None where the arguments mean nothing at the top of the file."""
+    """Assignments to its parameters. None where one has no known argument."""
     sites, parameters = calls.sites(view, constructor), calls.parameters(view, constructor)
     given = {**calls.defaults(constructor), **(sites[0].arguments if sites else {})}
     if not all(it.arg in given for it in parameters):

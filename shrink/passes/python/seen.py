@@ -16,7 +16,7 @@ _COMPUTED = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, ast
 _BUILT = (ast.ListComp, ast.DictComp)
 # In a longer script only assignments are watched, which are cuts enough until it is shorter.
 _MOST_WATCHED = 2000
-_VARIES = "first "
+_VALUE, _VARIES = "value ", "first "
 _SEED = "torch.manual_seed("
 _MAKES_TENSOR = re.compile(r"torch\.(randn?|randint|zeros|ones|empty|arange|tensor)\([^()]*\)")
 
@@ -91,7 +91,8 @@ def _as_global(view: PythonView, node: ast.expr, text: str) -> tuple[str, list[R
 def _sightings(view: PythonView) -> Iterator[tuple[list[ast.expr], str, bool]]:
     """Expressions that a function spells alike, their value, and whether it was always that."""
     places: dict[str, list[ast.expr]] = {}
-    for node in watched(view) if view.case.facts else ():
+    was_probed = any(key.startswith(_VALUE) for key in view.case.facts)
+    for node in watched(view) if was_probed else ():
         places.setdefault(_key(view, node), []).append(node)
     for key, nodes in places.items():
         seen = view.case.facts.get(key, "")
@@ -102,7 +103,7 @@ def _sightings(view: PythonView) -> Iterator[tuple[list[ast.expr], str, bool]]:
 def _key(view: PythonView, node: ast.expr) -> str:
     function = view.function(node)
     owner = getattr(view.parents[function], "name", "") if function else ""
-    return f"value {owner}.{getattr(function, 'name', '')} {view.code(node)}"
+    return f"{_VALUE}{owner}.{getattr(function, 'name', '')} {view.code(node)}"
 
 
 def _is_constant(view: PythonView, node: ast.expr, text: str) -> bool:
