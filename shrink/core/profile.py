@@ -30,6 +30,10 @@ class Profile:
     reads_stdin: bool = False
 
     @property
+    def uses_a_compiler(self) -> bool:
+        return self.graphs + self.kernels + self.launches > 0
+
+    @property
     def uses_several_gpus(self) -> bool:
         """Or picks one by itself."""
         return self.gpu_processes > 1 or bool(self.devices - {0})

@@ -122,7 +122,7 @@ def establish(
     if paired.is_wanted(options):
         pair, outcomes[0] = paired.learn(Job(case, limit), outcomes[0], executor)
     first = outcomes[0]
-    is_recorded = records and first.profile is not None and first.profile.graphs > 0
+    is_recorded = records and first.profile is not None and first.profile.uses_a_compiler
     if is_recorded and not (first.passed or first.timed_out or signature_of(case, (first,), options)):
         # Another failure than the user's may be the recorder's doing.
         raise Unsteady([])

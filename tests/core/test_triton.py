@@ -9,6 +9,7 @@ from support import EXAMPLES, ROOT, code_tokens, needs_triton_36, rerun, write
 
 import shrink
 from shrink.core.case import Case
+from shrink.guest.probes import kernels
 from shrink.interesting import controls
 from shrink.interesting.failures import Kind
 from shrink.interesting.flaky import Repeats
@@ -21,14 +22,25 @@ pytestmark = needs_triton_36
 HEAD = "import torch\nimport triton\nimport triton.language as tl\nfrom triton.language.extra import libdevice\n"
 
 
-def test_the_demo_ends_at_its_reference_with_its_ir_and_what_matters(tmp_path):
+def test_the_demo_runs_once_and_ends_at_its_reference_with_its_ir_and_what_matters(tmp_path, monkeypatch):
     file = shutil.copy(EXAMPLES / "triton-fp8-scale/input.py", tmp_path)
+    texts, run = [], LocalRunner.run
+    monkeypatch.setattr(LocalRunner, "run", lambda self, job, stop: texts.append(job.case.text) or run(self, job, stop))
     result = shrink.reduce(file, jobs=1)
+    assert texts.count((EXAMPLES / "triton-fp8-scale/input.py").read_text()) == 1
     assert result.tokens_after <= 1.15 * code_tokens(EXAMPLES / "triton-fp8-scale/reference.py")
     assert result.runs <= 300 and "'llvm.fmul' op operand" in rerun(result).stderr
     assert result.levels == ("script", "kernel", "ir")
     assert "arith.mulf" in result.extras[0].path.read_text()
     assert any('"*fp32"' in diff for diff in result.what_matters)
+
+
+def test_launches_are_recorded_only_until_the_recorders_time_is_spent(tmp_path):
+    recorder = kernels._Recorder(tmp_path, seconds=1e-9)
+    for _ in range(3):
+        with recorder.launching(None, {}, (1,), {}, False):
+            pass
+    assert [it.name for it in tmp_path.glob("*.json")] == ["kernel-1.json"]
 
 
 def test_target_reduces_a_cuda_script_to_a_compile_that_anyone_can_run(tmp_path):

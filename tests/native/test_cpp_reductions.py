@@ -137,7 +137,9 @@ int main() {
 @pytest.mark.gpu
 @needs("nvcc")
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-def test_compute_sanitizer_keeps_a_bounds_check_that_the_output_does_not_need(tmp_path, without_cvise):
+def test_compute_sanitizer_keeps_a_bounds_check_that_the_output_does_not_need(tmp_path, without_cvise, monkeypatch):
+    # A build with sanitizers on the CPU would keep it too.
+    monkeypatch.setattr(cpp, "reduce_under_a_control", lambda session, build: False)
     result = reduced(tmp_path, "bug.cu", GUARDED, NVCC, jobs=None, budget=25)
     assert result.controls == ("compute-sanitizer",), result.notes
     assert "if (threadIdx.x < n)" in result.output.read_text()

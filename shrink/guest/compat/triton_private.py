@@ -7,8 +7,10 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
+from ..import_hooks import when_imported
 from ..patching import wrap
 from ..without_gpu import StandIn
 from .adapters import find, for_triton
@@ -87,8 +89,12 @@ def around_launches(launching: Launching) -> None:
             return original(kernel, *arguments, grid=grid, warmup=warmup, **keywords)
 
     wrap(triton.JITFunction, "run", run)
-    if "torch._inductor.runtime.triton_heuristics" in sys.modules:
-        _around_inductor_launches(sys.modules["torch._inductor.runtime.triton_heuristics"].CachingAutotuner, launching)
+
+    def in_inductor(heuristics: ModuleType) -> None:
+        with contextlib.suppress(AttributeError):
+            _around_inductor_launches(heuristics.CachingAutotuner, launching)
+
+    when_imported("torch._inductor.runtime.triton_heuristics", in_inductor)
 
 
 def _around_inductor_launches(tuner_class: Any, launching: Launching) -> None:

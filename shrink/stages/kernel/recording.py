@@ -46,12 +46,18 @@ def kernels_job(case: Case) -> Job:
 
 
 class Recording:
-    """One run of the current case, with its compiles and launches written down."""
+    """A run of the current case, with its compiles and launches written down: the first run, if it ended in one."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.case = session, session.current
-        self.files: Mapping[str, bytes] = session.run(kernels_job(self.case)).files
-        self.culprit = self._record(self.files.get("kernel-now", b"").decode())
+        self.files: Mapping[str, bytes] = session.baseline.files
+        if self.case.digest != session.original.digest or "name" not in self.culprit:
+            self.files = session.run(kernels_job(self.case)).files
+
+    @property
+    def culprit(self) -> _Record:
+        """The compile or launch that the run ended in."""
+        return self._record(self.files.get("kernel-now", b"").decode())
 
     def kernels(self) -> Iterator[Kernel]:
         """Standalone scripts that may fail as the case does, the likeliest first."""

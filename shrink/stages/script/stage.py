@@ -46,17 +46,18 @@ def prepare(case: Case, options: Options) -> Case:
 
 def look_ahead(case: Case, executor: Executor) -> None:
     """These are guesses, since the failure may not be known yet."""
-    options, jobs = executor.options, []
+    options = executor.options
     if not (may_have_kernels(case) or compiles_graphs(case)) or not can_capture(case, options):
         return
+    compares = bool(guards.comparisons(Program(case.text)))
+    # On a GPU these runs take turns, and a kernel that faults needs no eager mode.
+    if compiles_graphs(case) and options.reaches("graph") and (compares or not executor.on_gpu(case)):
+        executor.prefetch([(EAGER_DEFINED if compares else EAGER).job(case)], spare=1)
     if may_have_kernels(case):
         for form in interpreted_forms(case):
             executor.runner.prepare(form)
-        jobs += [kernels_job(case)] * options.reaches("kernel")
-    if compiles_graphs(case) and options.reaches("graph"):
-        compares = bool(guards.comparisons(Program(case.text)))
-        executor.prefetch([(EAGER_DEFINED if compares else EAGER).job(case)], spare=1)
-    executor.prefetch(jobs)
+        if options.reaches("kernel") and (compares or not records_graphs(case, options)):
+            executor.prefetch([kernels_job(case)])
 
 
 def records_graphs(case: Case, options: Options) -> bool:
