@@ -90,6 +90,9 @@ class LocalRunner:
                 if not self._sandbox.widen(job.site or self._site, outcome.output):
                     break
                 outcome = replace(self._run_somehow(job, cancel), attempts=attempts)
+            if outcome.reused and outcome.status < 0 and not (outcome.timed_out or outcome.over_memory):
+                # An earlier job may have corrupted the process, as an interpreted kernel does with a stray store.
+                outcome = replace(self._run_somehow(replace(job, fresh=True), cancel), attempts=2)
         stuck = outcome.timed_out and outcome.status == -signal.SIGKILL
         if gpus.runs_on_gpu(job.case) and not job.hide_gpu and (stuck or missing_tools.NO_GPU.search(outcome.stderr)):
             resources.require_driver()

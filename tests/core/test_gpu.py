@@ -26,6 +26,17 @@ def test_a_healthy_context_is_reused_and_a_poisoned_one_is_not():
     assert [it.reused for it in outcomes] == [False, True, True, False]
 
 
+def test_a_crash_that_an_earlier_job_has_left_behind_does_not_count():
+    leaves = f"{HEALTHY}import sys\nsys.is_corrupt = True\n"
+    meets = f"{HEALTHY}import os, sys\nif hasattr(sys, 'is_corrupt'):\n    os.abort()\n"
+    runner = LocalRunner(Setup(jobs=1))
+    try:
+        outcomes = [runner.run(Job(Case("k.py", it, "python {}"), 120), threading.Event()) for it in (leaves, meets)]
+    finally:
+        runner.close()
+    assert [(it.passed, it.attempts) for it in outcomes] == [(True, 1), (True, 2)]
+
+
 def test_a_context_is_reused_after_inductor_has_compiled_in_it_but_not_after_a_setting_has_changed():
     compiles = "import torch\ntorch.compile(torch.sin)(torch.ones(2, device='cuda'))\n"
     runner = LocalRunner(Setup(jobs=1))

@@ -1,4 +1,4 @@
-"""Bugs that end with exit status 0. Each module rewrites such a script into one that fails, and is reduced as any."""
+"""Bugs that a script does not fail with. Each module rewrites it into one that does, and is reduced as any."""
 
 from __future__ import annotations
 
@@ -21,9 +21,15 @@ class Rewritten:
 def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten | None:
     """`outcome` is the first run's. A module may raise `NotReproduced`, to say why what it sees is no bug."""
     options = executor.options
-    if case.suffix != ".py" or options.test or options.hang is not None or not (outcome.passed or options.wrong):
+    if case.suffix != ".py" or options.test or options.hang is not None:
         return None
-    for name in ["recompilation"] if options.recompiles or options.graph_break else ["wrong_result", "recompilation"]:
+    if not (outcome.passed or options.wrong):
+        names = ["caught_error"] if outcome.profile and outcome.profile.uses_a_compiler else []
+    elif options.recompiles or options.graph_break:
+        names = ["recompilation"]
+    else:
+        names = ["wrong_result", "recompilation", "caught_error"]
+    for name in names:
         found: Rewritten | None = importlib.import_module(f".{name}", __package__).failing_form(case, outcome, executor)
         if found:
             return found
