@@ -8,6 +8,7 @@ from dataclasses import replace
 from shrink.blame import workarounds
 from shrink.core.blame import Blame, Effect
 from shrink.engine.ablation import Ablation, Finding, Workaround
+from shrink.engine.interrupts import passes_interrupted
 from shrink.runners.executor import OutOfTime
 from shrink.runners.job import Job
 from shrink.stages import Listed, reachable
@@ -20,7 +21,7 @@ def find(ablation: Ablation, first: Listed) -> Blame | None:
     """None when the case uses no compiler that has switches. What has been found when the budget ends is kept."""
     session, before = ablation.session, ablation.session.executor.runs
     finding, text, cures = Finding(""), None, None
-    with suppress(OutOfTime), session.attachments():
+    with suppress(OutOfTime), session.attachments(), passes_interrupted(session.executor):
         for listed in reachable(first):
             if found := listed.stage.switches(ablation):
                 finding = _joined(finding, found)

@@ -22,6 +22,16 @@ from shrink.runners.executor import OutOfTime
 from shrink.stages import Listed
 
 _log = logging.getLogger(__name__)
+# Blame mostly takes less than this many runs of the input do.
+_INPUT_RUNS = 10
+_LARGEST_SHARE = 0.2
+
+
+def set_time_aside(session: Session) -> None:
+    """Or a search that uses up the budget would leave no culprit and no workaround."""
+    options = session.options
+    if options.budget and options.blame and not options.test:
+        session.executor.set_aside(min(_INPUT_RUNS * session.baseline.seconds, _LARGEST_SHARE * options.budget))
 
 
 def with_blame(
@@ -33,6 +43,7 @@ def with_blame(
     ablation = Ablation(session, checked.case, checked.outcome)
     # Where the failure is a comparison of two runs, one run of a test or a script would not show it.
     fails_alone, blame = not paired.is_wanted(options), None
+    executor.hand_back()
     if options.blame and not options.test and executor.remaining() != 0:
         journal.working_on("looking for the culprit")
         executor.start_budget()
@@ -51,7 +62,7 @@ def with_blame(
             journal.note(f"Blame stopped on an error of shrink's own: {error!r}")
         finally:
             executor.lift_budget()
-    if options.blame and result.finished and executor.remaining() == 0:
+    if options.blame and not options.test and executor.remaining() == 0:
         journal.note("The budget ended before blame did. To go on, give the file to shrink blame.")
     releases = on_releases(ablation, python) if fails_alone or options.releases else ()
     if fails_alone and (releases or (blame and blame.tracker)):

@@ -16,7 +16,7 @@ from shrink.core.result import Result
 from shrink.core.secrets import Secrets
 from shrink.core.terminal import Progress
 from shrink.driver import finish, first_run, report, request
-from shrink.driver.blaming import with_blame
+from shrink.driver.blaming import set_time_aside, with_blame
 from shrink.driver.by_hand import ByHand, Checked, FailsOnlySometimes
 from shrink.driver.journal import Journal
 from shrink.driver.outputs import Outputs
@@ -321,6 +321,7 @@ class Reduction:
 
     def _search(self, session: Session) -> bool:
         """Whether it ran to its end."""
+        set_time_aside(session)
         self.executor.start_budget()
         try:
             descend(session, self.first_stage)

@@ -71,7 +71,7 @@ class Executor:
         self._lock = threading.Lock()
         self._running: set[threading.Event] = set()
         self._stopped = False
-        self._reserved = 0.0
+        self._reserved = self._set_aside = 0.0
         self._timer: threading.Timer | None = None
         self._background = ThreadPoolExecutor(runner.slots)
         self._prefetched: defaultdict[_Question, list[_Prefetched]] = defaultdict(list)
@@ -102,7 +102,17 @@ class Executor:
         return gpus.needs_gpu(case) if self.options.ray else gpus.runs_on_gpu(case)
 
     def remaining(self) -> float | None:
-        return None if self.options.budget is None else max(0.0, self.options.budget - self._reserved - self.seconds)
+        budget = self.options.budget
+        return None if budget is None else max(0.0, budget - self._reserved - self._set_aside - self.seconds)
+
+    def set_aside(self, seconds: float) -> None:
+        """Keeps this much of the budget until `hand_back`."""
+        self._set_aside = seconds
+
+    def hand_back(self) -> None:
+        """All of it, even if work that the budget does not stop has gone past the end meanwhile."""
+        if self._set_aside > 0 and self.options.budget is not None:
+            self._set_aside = min(0.0, self.options.budget - self._reserved - self._set_aside - self.seconds)
 
     def reserve(self, seconds: float) -> None:
         """Ends the budget this much earlier, for work that must follow it."""

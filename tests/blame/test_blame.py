@@ -14,8 +14,9 @@ from shrink.blame import python_tests
 from shrink.core.blame import Blame, Effect, ReleaseRow, Releases, Trial
 from shrink.core.result import Result
 from shrink.core.settings import with_setting
-from shrink.driver import findings
+from shrink.driver import blaming, findings, reduction
 from shrink.engine.ablation import Finding, Workaround, curing, first_failing
+from shrink.runners.executor import Executor, OutOfTime
 from shrink.stages.graph import stage as graph
 
 TWO_BUGS = """\
@@ -73,6 +74,21 @@ def test_the_narrowest_workaround_that_works_is_tried_on_the_input(second, stand
     assert result.as_json()["culprit"] == culprit
     assert ("may hold a second bug" in result.report.read_text()) is second
     assert ("A broader workaround does cure the input: NO_BOTH=1" in result.notes) is second
+
+
+def test_a_search_that_uses_up_the_budget_leaves_time_for_blame(stand_in_switches, monkeypatch, tmp_path):
+    def use_up_the_budget(session, stage):
+        # On a clock that only this moves.
+        monkeypatch.setattr(Executor, "seconds", session.remaining())
+        assert session.remaining() < 1e-6 < 1000 - session.executor.seconds
+        monkeypatch.setattr(Executor, "seconds", 1001.0)
+        raise OutOfTime
+
+    monkeypatch.setattr(Executor, "seconds", 0.0)
+    monkeypatch.setattr(reduction, "descend", use_up_the_budget)
+    monkeypatch.setattr(blaming, "_INPUT_RUNS", 1e6)
+    result = reduce_two_bugs(tmp_path, False, budget=1000)
+    assert not result.finished and result.culprit.workaround == "NO_FIRST=1"
 
 
 def test_blame_can_be_turned_off(stand_in_switches, tmp_path):

@@ -34,10 +34,10 @@ TRITON_ERROR = 'Traceback (most recent call last):\n  File "/x/triton/compiler/c
 class StandIn(Ablation):
     """Fails whenever all of `needs` are on."""
 
-    def __init__(self, *needs, kind=Kind.MISMATCH, device="cpu", output="", in_eager=False):
+    def __init__(self, *needs, kind=Kind.MISMATCH, device="cpu", output="", in_eager=False, views=()):
         case, outcome = Case("a.py", "import torch\ntorch.compile(f)\n", "python {}"), Outcome(1, stderr=output)
         super().__init__(SimpleNamespace(failure=Failure(kind, ""), baseline=outcome, original=case), case, outcome)
-        self.needs, self.device, self.in_eager, self.runs = needs, device, in_eager, 0
+        self.needs, self.device, self.in_eager, self.views, self.runs = needs, device, in_eager, views, 0
 
     def judge(self, job):
         self.runs += 1
@@ -45,7 +45,7 @@ class StandIn(Ablation):
             return Effect.FAILS if self.in_eager else Effect.PASSES, Outcome(0)
         request = json.loads(job.probes[0].partition(":")[2])
         off, kinds_off = request.get("off", []), request.get("kinds_off", [])
-        on = [it for it in (*PARTS, ADD) if list(it[:2]) not in off and it[0] not in kinds_off]
+        on = [it for it in (*PARTS, ADD, *self.views) if list(it[:2]) not in off and it[0] not in kinds_off]
         components = ["Dynamo", "AOTAutograd", "Inductor"]
         if backend := request.get("backend"):
             on, components = [it for it in on if it[0] == "decomposition" and "decomp" in backend], ["Dynamo"]
@@ -80,6 +80,15 @@ def test_an_operator_that_only_makes_a_kernel_is_not_named():
     finding = switches(StandIn(ADD))
     assert (finding.name, finding.goes_away_without) == ("", ("lowering of aten.add",))
     assert switches(StandIn(ADD, PARTS[12])).name == "lowering of aten.reduce0"
+
+
+@pytest.mark.parametrize(
+    ("needs", "later", "name"),
+    [(ADD, "expand", "aten.unfold"), (ADD, "as_strided", "aten.as_strided"), (PARTS[12], "expand", "aten.reduce0")],
+)
+def test_a_view_is_named_where_the_other_lowerings_only_feed_it(needs, later, name):
+    views = [("view", f"aten.{it}", "") for it in ("unfold", later)]
+    assert switches(StandIn(needs, views[0], views=views)).name == f"lowering of {name}"
 
 
 @pytest.mark.parametrize(

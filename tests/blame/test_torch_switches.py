@@ -16,6 +16,7 @@ from shrink.engine.ablation import Ablation
 from shrink.guest.compat import torch_switches as parts
 from shrink.runners.job import Job
 from shrink.stages import first_stage
+from shrink.stages.graph.switches import switches
 from shrink.stages.graph.switches.trials import Switch, probed, seen_in
 
 CASES = ROOT / "benchmarks/cases"
@@ -57,6 +58,68 @@ def test_a_real_bug_outside_the_lowerings_that_have_a_switch_gets_its_true_culpr
     folder = CASES / case
     truth = re.search(r"(?m)^culprit = '(.*)'$", (folder / "case.toml").read_text())[1]
     assert re.search(truth, blame(session_for(folder / "reference.py")).name)
+
+
+@real_bugs
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "case",
+    [
+        "torch-abandoned-generator",
+        "torch-dial-reader",
+        "torch-hashing-segfault",
+        "torch-langevin-sampler",
+        "torch-plate-cooling",
+        "torch-shape-field",
+        "torch-spiking-tangents",
+    ],
+)
+def test_a_real_bug_that_shows_far_from_its_cause_gets_its_true_culprit(case):
+    folder = CASES / case
+    truth = re.search(r"(?m)^culprit = '(.*)'$", (folder / "case.toml").read_text())[1]
+    assert re.search(truth, name_for(folder / "reference.py"))
+
+
+def name_for(file):
+    session = session_for(file)
+    return switches(Ablation(session, session.current, session.baseline)).name
+
+
+COMPARED = """\
+import torch
+
+def f(x):
+    {body}
+
+x = torch.ones(1, 2, 2, 2).to(memory_format=torch.channels_last)
+g = torch.compile(f, backend="eager")
+{before}
+torch.testing.assert_close(g(x), f(x))
+"""
+CONSUMES = "items = iter([0, 1, 2]); any(items); x = x + len(list(items))"
+
+
+@real_bugs
+@pytest.mark.parametrize(
+    ("body", "before", "name"),
+    [
+        (f"{CONSUMES}; return x", "", "tracing of any() (PolyfilledFunctionVariable on ListIteratorVariable)"),
+        # The error is raised in the view.
+        ("return torch.nn.functional.logsigmoid(x).view(-1)", "", "fake kernel of aten.log_sigmoid_forward"),
+        ("return 1 / (x * zero)", "zero = 0.0; g(x); zero = -0.0", "reuse of compiled code (guards)"),
+        # In a loop, a graph break at any call leaves the whole function to Python.
+        pytest.param(f"for _ in (1, 2): {CONSUMES}\n    return x", "", "", marks=pytest.mark.slow),
+    ],
+)
+def test_a_bug_of_tracing_is_named_only_by_what_cures_it_alone(body, before, name, tmp_path):
+    (tmp_path / "a.py").write_text(COMPARED.format(body=body, before=before))
+    assert name_for(tmp_path / "a.py") == name
+
+
+@real_bugs
+@pytest.mark.slow
+def test_an_operator_that_trips_over_a_leaked_tensor_is_not_named():
+    assert name_for(CASES / "torch-lens-calibration/reference.py") == ""
 
 
 def test_a_cached_graph_is_compiled_again_and_a_mode_cannot_switch_a_setting_back_on(tmp_path):

@@ -4,10 +4,23 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-# The kinds of what a run reports. All but the first two can be switched off.
-COMPONENT, DEVICE = "component", "device"
+# The kinds of what a run reports. These cannot be switched off.
+COMPONENT, DEVICE, RAISING_OPERATOR = "component", "device", "raising operator"
+WRAPPER = "wrapper"
+"""One of AOTAutograd's that changes a graph's inputs, which few programs need."""
+# These can.
 TRACKER, STEP, DECOMPOSITION, PASS, PATTERN = "tracker", "step", "decomposition", "pass", "pattern"
 LOWERING, FUSION, SETTING = "lowering", "fusion", "setting"
+VIEW = "view"
+"""The lowering of one. It makes no kernel, and stays on while those that do are searched."""
+CALL = "call"
+"""One in the script, by its span. Off, the graph breaks and Python makes the call."""
+FAKE_KERNEL = "fake kernel"
+"""One whose result has another layout than the eager kernel's. Off, it gets that layout."""
+HANDOVER = "handover"
+"""Of gradients to a backward graph. Off, that gets plain copies."""
+GUARDS = "guards"
+"""Those that have let compiled code serve again. Off, each call is compiled anew."""
 PYTHON_KERNEL = "Python kernel"
 """A decomposition that every trace uses in the place of the operator's own kernel, whatever the backend."""
 PYTHON_KERNEL_KEYS = ("Autograd", "CompositeImplicitAutograd")
@@ -16,6 +29,10 @@ DYNAMO, EXPORT, AOT_AUTOGRAD, INDUCTOR = "Dynamo", "torch.export", "AOTAutograd"
 FUNCTIONALIZATION, PARTITIONER = "functionalization", "min-cut partitioner"
 DYNAMIC_SHAPES, DYNAMIC_FLOATS = "dynamic shapes", "dynamic floats"
 POINTWISE = "pointwise"
+EAGER_ACCEPTS, EAGER_REJECTS = "eager accepts", "eager rejects"
+# What makes a float symbolic, and what turns its uses into tensor operations.
+MAKES_FLOATS, REWRITES_FLOATS = "VariableBuilder.wrap_symfloat", "tensorify_python_scalars"
+HANDS_OVER_GRADIENTS = "process_runtime_tangent"
 CONFIGS = {DYNAMO: "torch._dynamo.config", AOT_AUTOGRAD: "torch._functorch.config", INDUCTOR: "torch._inductor.config"}
 NO_CACHES: dict[str, dict[str, Any]] = {
     DYNAMO: {"automatic_dynamic_local_pgo": False, "automatic_dynamic_remote_pgo": False, "caching_precompile": False},
@@ -153,6 +170,8 @@ def lines_without(kind: str, name: str, within: str = "") -> list[str]:
         return ["\n".join([f"import {config}", *(form.format(config, *it) for it in off.items())]) for form in forms]
     if kind == PASS:
         return [f"import torch._inductor.config\ntorch._inductor.config.disabled_passes = {name!r}"]
+    if kind == VIEW:
+        return lines_without(LOWERING, name)
     if kind not in _LINES:
         return []
     # Numbered patterns are variants of one, and each would match in place of the other.

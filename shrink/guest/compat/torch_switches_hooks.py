@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -13,8 +14,12 @@ from typing import Any
 from ..import_hooks import when_imported
 from ..patching import wrap
 from . import torch_switches as parts
+from .torch_fake_kernels import Comparison
 
 _GRAPH = "torch._inductor.graph"
+# Beyond its limit, Dynamo would leave a function to eager mode.
+_MOST_COMPILES = 200
+_WRAPPERS = "torch._functorch._aot_autograd.runtime_wrappers"
 
 
 class Hooks:
@@ -27,6 +32,8 @@ class Hooks:
         self.patterns: list[str] | None = request.get("patterns")
         """If given, no others may match. Or a similar pattern would take the place of one that is off."""
         self.checks_layouts: bool = request.get("checks_layouts", True)
+        self.compares_operators: bool = request.get("compares_operators", False)
+        self.is_verbose: bool = request.get("is_verbose", False)
         self._pass = ""
         self._matches = 0
 
@@ -38,6 +45,12 @@ class Hooks:
             _force(component, entries)
         if not self.checks_layouts:
             _force(parts.INDUCTOR, {"size_asserts": False})
+        if self.is_off(parts.GUARDS, parts.GUARDS):
+            _force(parts.DYNAMO, {"recompile_limit": _MOST_COMPILES, "cache_size_limit": _MOST_COMPILES})
+        if self.is_verbose:
+            _force(parts.DYNAMO, {"verbose": True})
+        if (corrected := [name for kind, name in self.off if kind == parts.FAKE_KERNEL]) or self.compares_operators:
+            Comparison(self.report, corrected).install()
         for name, setting in parts.SETTINGS.items():
             if self.is_off(parts.SETTING, name):
                 _force(setting.component, setting.off)
@@ -49,8 +62,13 @@ class Hooks:
             ("torch._dynamo.output_graph", "OutputGraph.__init__", functools.partial(self._enter, parts.DYNAMO)),
             ("torch._dynamo.output_graph", "OutputGraph.call_user_compiler", self._call_backend),
             ("torch._dynamo.variables.base", "VariableTracker.__init__", self._track),
+            ("torch._dynamo.symbolic_convert", "InstructionTranslatorBase.call_function", self._trace_call),
+            ("torch._dynamo.guards", "CheckFunctionManager.__init__", self._make_guards),
             ("torch.fx.experimental.symbolic_shapes", "ShapeEnv.create_symbol", self._make_symbol),
             ("torch._dynamo.backends.common", "aot_module_simplified", self._aot_autograd),
+            (_WRAPPERS, "AOTDedupeWrapper.pre_compile", self._wrap_inputs),
+            (_WRAPPERS, "AOTSyntheticBaseWrapper.pre_compile", self._wrap_inputs),
+            (_WRAPPERS, f"AOTDispatchAutograd.{parts.HANDS_OVER_GRADIENTS}", self._hand_over),
             ("torch.fx.experimental.proxy_tensor", "maybe_handle_decomp", self._decompose),
             ("torch._inductor.compile_fx", "compile_fx", functools.partial(self._enter, parts.INDUCTOR)),
             ("torch._inductor.compile_fx", "_compile_fx_inner", functools.partial(self._enter, parts.INDUCTOR)),
@@ -100,11 +118,40 @@ class Hooks:
     def _track(self, original: Any, tracker: Any, /, *arguments: Any, **keywords: Any) -> None:
         name = type(tracker).__name__
         if re.search(parts.SPECIAL_TRACKERS, name):
-            if self.is_off(parts.TRACKER, name):
-                raise sys.modules["torch._dynamo.exc"].Unsupported(f"{name} is left to eager mode")
             stack = sys.modules["torch._guards"].TracingContext.extract_stack()
-            self.report(parts.TRACKER, name, type(tracker).__module__, "".join(stack.format()))
+            if not _is_in_torch(stack):
+                self._break_graph_if_off(parts.TRACKER, name)
+                self.report(parts.TRACKER, name, type(tracker).__module__, "".join(stack.format()))
         original(tracker, *arguments, **keywords)
+
+    def _trace_call(self, original: Any, translator: Any, fn: Any, args: Any, kwargs: Any) -> Any:
+        """The parameters have PyTorch's names."""
+        instruction = translator.current_instruction
+        span = getattr(instruction, "positions", None)
+        is_in_script = os.path.basename(translator.f_code.co_filename) == os.path.basename(sys.argv[0])
+        if span and is_in_script and instruction.opname.startswith("CALL"):
+            name = ":".join(map(str, span))
+            self._break_graph_if_off(parts.CALL, name)
+            self.report(parts.CALL, name, _handler(fn, args))
+        return original(translator, fn, args, kwargs)
+
+    def _break_graph_if_off(self, kind: str, name: str) -> None:
+        if self.is_off(kind, name):
+            raise sys.modules["torch._dynamo.exc"].Unsupported(f"{name} is left to eager mode")
+
+    def _make_guards(self, original: Any, manager: Any, /, *arguments: Any, **keywords: Any) -> None:
+        def may_reuse(_: Any) -> bool:
+            if self.is_off(parts.GUARDS, parts.GUARDS):
+                return False
+            self.report(parts.GUARDS, parts.GUARDS)
+            return True
+
+        original(manager, *arguments, **keywords)
+        with contextlib.suppress(AttributeError, TypeError):
+            # It runs once all the others have passed.
+            add = manager.guard_manager.root.add_epilogue_lambda_guard
+            # Newer releases want the user's stack too.
+            add(may_reuse, [parts.GUARDS], *[None] * ("arg2" in add.__doc__))
 
     def _make_symbol(self, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         symbol = original(*arguments, **keywords)
@@ -125,6 +172,21 @@ class Hooks:
             self.report(parts.STEP, parts.PARTITIONER)
         self._report_settings(parts.AOT_AUTOGRAD)
         return self._enter(parts.AOT_AUTOGRAD, original, *arguments, **keywords)
+
+    def _wrap_inputs(self, original: Any, wrapper: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return original(wrapper, *arguments, **keywords)
+        finally:
+            if getattr(wrapper, "needs_post_compile", False):
+                self.report(parts.WRAPPER, type(wrapper).__name__)
+
+    def _hand_over(self, original: Any, gradient: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if type(gradient) is sys.modules["torch"].Tensor:
+            if self.is_off(parts.HANDOVER, parts.HANDS_OVER_GRADIENTS):
+                gradient = gradient.clone()
+            else:
+                self.report(parts.HANDOVER, parts.HANDS_OVER_GRADIENTS)
+        return original(gradient, *arguments, **keywords)
 
     def _decompose(self, original: Any, mode: Any, operator: Any, /, *arguments: Any) -> Any:
         # Older releases keep the table in the module.
@@ -210,10 +272,11 @@ class Hooks:
     def _lower(self, original: Any, graph: Any, target: Any, arguments: Any, keywords: Any) -> Any:
         lowering = sys.modules["torch._inductor.lowering"]
         if _can_fall_back(target) and target in lowering.lowerings and target not in lowering.fallbacks:
-            if self.is_off(parts.LOWERING, _name(target)):
+            kind = parts.VIEW if target.is_view else parts.LOWERING
+            if self.is_off(kind, _name(target)):
                 return lowering.fallback_handler(target, add_to_fallback_set=False)(*arguments, **keywords)
             within = parts.POINTWISE if sys.modules["torch"].Tag.pointwise in target.tags else ""
-            self.report(parts.LOWERING, _name(target), within, graph.current_node.stack_trace or "")
+            self.report(kind, _name(target), within, graph.current_node.stack_trace or "")
         return original(graph, target, arguments, keywords)
 
     def _fuse(self, name: str, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -243,15 +306,36 @@ def _force(component: str, entries: dict[str, Any]) -> None:
     when_imported(parts.CONFIGS[component], install)
 
 
+def _is_in_torch(stack: Any) -> bool:
+    """Whether Dynamo is tracing PyTorch's own Python, as that of `torch.func`, which uses many library types."""
+    standard, torch = (os.path.dirname(str(it.__file__)) + os.sep for it in (os, sys.modules["torch"]))
+    for file in (it.filename for it in reversed(stack)):
+        # The standard library works for its caller, and so does what Dynamo has in its place.
+        is_standard = file.startswith(("<", standard)) and "-packages" not in file
+        if not is_standard and not file.startswith(f"{torch}_dynamo"):
+            return bool(file.startswith(torch))
+    return False
+
+
+def _handler(function: Any, arguments: Any) -> str:
+    """The tracker that handles a call. A method's object does, and a builtin leaves much to its first argument."""
+    function = function.realize()
+    owner = getattr(function, "obj", None)
+    if owner is not None and hasattr(owner, "unwrap"):
+        return type(owner.unwrap()).__name__
+    is_builtin = re.search("Builtin|Polyfill", type(function).__name__)
+    return " on ".join(type(it.unwrap()).__name__ for it in [function, *arguments[: 1 if is_builtin else 0]])
+
+
 def _name(operator: Any) -> str:
     return str(getattr(operator, "overloadpacket", operator))
 
 
 def _can_fall_back(target: Any) -> bool:
-    """Views and sizes make no kernel, and the rest of a graph relies on their being lowered."""
+    """The rest of a graph relies on sizes being lowered."""
     if getattr(target, "namespace", "") not in ("aten", "prims") or not hasattr(target, "_schema"):
         return False
-    return not target.is_view and any("Tensor" in str(it.type) for it in target._schema.returns)
+    return any("Tensor" in str(it.type) for it in target._schema.returns)
 
 
 def _pattern_name(entry: Any) -> str:

@@ -15,16 +15,8 @@ from shrink.interesting.controls import EAGER, compiles_graphs
 from shrink.interesting.failures import Kind
 from shrink.interesting.signature import describe
 from shrink.runners.job import Job
-from shrink.stages.graph.switches import subsystems
-from shrink.stages.graph.switches.places import (
-    IN_CPP_COMPILER,
-    Place,
-    mispredicted_operator,
-    operator_being_lowered,
-    place_of,
-    quoted_user_line,
-    required_pass_that_raises,
-)
+from shrink.stages.graph.switches import naming, subsystems
+from shrink.stages.graph.switches.places import IN_CPP_COMPILER, Place, place_of, quoted_user_line
 from shrink.stages.graph.switches.trials import Switch, Trials, probed, seen_in
 
 _TRACKER = "pytorch/pytorch"
@@ -36,9 +28,6 @@ _STANCES = {
     AOT_AUTOGRAD: 'force_backend="eager"',
     DYNAMO: '"force_eager"',
 }
-# A graph that one of these has spoilt fails with eager kernels too.
-_REWRITES = (parts.PASS, parts.PATTERN, parts.DECOMPOSITION)
-_PLAINEST = re.compile(r"aten\.(add|sub|mul|neg|sin|cos|clone|copy_?|full)")
 _OF_A_CUSTOM_OPERATOR = re.compile(r"fake kernel of (?!aten\.|prims\.)")
 _IN_TRITON = re.compile(r'File ".*/triton/(compiler|backends|language)/')
 _FAULTS_IN_A_KERNEL = (Kind.GPU_FAULT, Kind.SANITIZER, Kind.PTXAS, Kind.LLVM_ERROR, Kind.ASSERTION)
@@ -66,6 +55,9 @@ def switches(ablation: Ablation) -> Finding | None:
         return Finding("PyTorch", "", _TRACKER, str(place), workarounds=uncached, look_below=True)
     if ablation.run("eager mode", EAGER.job(case)) is Effect.FAILS:
         return _in_eager_mode(ablation)
+    if place.is_cut_off:
+        # Dynamo refuses such a program on purpose, so the function that says so is not at fault.
+        place = place_of(ablation.judge(probed(case, is_verbose=True))[1].output, kind)._replace(raises=False)
     component, needed = _search(trials, place)
     if not component:
         return Finding("The backend", fails_in=str(place))
@@ -74,8 +66,10 @@ def switches(ablation: Ablation) -> Finding | None:
     # Whatever keeps a kernel from being made, or changes it, would hide such a failure.
     shows_in_triton = kind in _FAULTS_IN_A_KERNEL or bool(_IN_TRITON.search(ablation.outcome.output))
     look_below = on_gpu and in_kernels and (shows_in_triton or not place.precedes_kernels)
-    name = "" if look_below and shows_in_triton else _name(trials, component, needed, place)
-    _try_what_hides(trials, component, named=bool(name))
+    _try_static_values(trials)
+    name = "" if look_below and shows_in_triton else naming.culprit(trials, component, needed, place)
+    if component == INDUCTOR and not trials.cures and not name:
+        trials.last_curing([*trials.settings(INDUCTOR), *trials.settings(INDUCTOR, only_hiding=True)])
     return Finding(
         component,
         name,
@@ -118,49 +112,13 @@ def _search(trials: Trials, place: Place) -> tuple[str, list[Switch]]:
 
 
 def _may_be_in_kernels(needed: list[Switch]) -> bool:
-    return not any(it.kind in _REWRITES or it.name in parts.AROUND_KERNELS for it in needed[:1])
+    return not any(it.kind in naming.REWRITES or it.name in parts.AROUND_KERNELS for it in needed[:1])
 
 
-def _name(trials: Trials, component: str, needed: list[Switch], place: Place) -> str:
-    ablation, raised_in = trials.ablation, place.name_in(component)
-    output = ablation.outcome.output
-    lowered = operator_being_lowered(output)
-    if not needed:
-        if operator := mispredicted_operator(output):
-            return f"fake kernel of {operator}"
-        if required := required_pass_that_raises(output):
-            return str(Switch(parts.PASS, required))
-        # An ATen operator with no switch is a view or a size, whose lowering only reads what others have made.
-        is_higher_order = bool(lowered) and "." not in lowered
-        return raised_in or (str(Switch(parts.LOWERING, lowered)) if is_higher_order else "")
-    if raised_in and needed[0].kind not in _REWRITES:
-        # The switch only keeps the graph away from the code that fails.
-        return raised_in
-    if needed[0].kind == parts.LOWERING:
-        if needed[0].name in trials.mispredicted:
-            return f"fake kernel of {needed[0].name}"
-        if lowered and lowered not in (it.name for it in needed):
-            # An operand's eager kernel only hands that lowering a plain buffer.
-            return str(Switch(parts.LOWERING, lowered))
-        needed = _to_blame(needed, ablation.session.failure.kind)
-    return ", with ".join(map(str, needed)) if len(needed) <= 2 else ""
-
-
-def _to_blame(lowerings: list[Switch], kind: Kind) -> list[Switch]:
-    """Without those that the failure needs only so that there is a kernel at all."""
-    if kind is not Kind.EXCEPTION:
-        lowerings = [it for it in lowerings if not _PLAINEST.fullmatch(it.name)]
-    # All pointwise operators read and write memory alike, and pass their operands' layout on.
-    own_indexing = [it for it in lowerings if it.within != parts.POINTWISE]
-    return own_indexing if own_indexing or kind is Kind.CRASH else lowerings
-
-
-def _try_what_hides(trials: Trials, component: str, *, named: bool) -> None:
+def _try_static_values(trials: Trials) -> None:
     # The narrower one comes first in the table, and so among the workarounds.
     for switch in sorted(trials.settings(DYNAMO, only_hiding=True), key=lambda it: list(parts.SETTINGS).index(it.name)):
         trials.without([switch])
-    if component == INDUCTOR and not trials.cures and not named:
-        trials.last_curing([*trials.settings(INDUCTOR), *trials.settings(INDUCTOR, only_hiding=True)])
 
 
 def _workarounds(component: str, cures: list[Switch], place: Place) -> Iterator[Workaround]:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from shrink.guest.compat.torch_switches import DYNAMO, INDUCTOR, NEEDED_PASSES
+from shrink.guest.compat.torch_switches import AOT_AUTOGRAD, DYNAMO, INDUCTOR, NEEDED_PASSES
 from shrink.interesting import tracebacks
 from shrink.interesting.crash_stacks import crash_stack
 from shrink.interesting.evidence import evidence
@@ -19,15 +19,18 @@ from shrink.interesting.tracebacks import Frame
 _IN_TORCH = re.compile(r"(?:^|.*/)torch/(.*\.py)")
 # These serve the whole compiler, so an error that they raise is their caller's.
 _HELPER_FILES = re.compile(
-    r"__init__|_ops|_guards|utils/|_prims_common/|fx/(experimental/sym|node|graph\.)|_dynamo/(exc|variables/base)\."
+    r"__init__|_ops|_guards|utils/|_prims_common/|fx/(experimental/sym|node|graph\.)|_dynamo/(exc|source|variables/base)\."
     r"|_inductor/(virtualized|ops_handler|sizevars|utils|loop_body)\."
 )
 _HELPER_FUNCTIONS = re.compile(r"as_python_constant|as_proxy|python_type|realize\w*|_*wrap\w*|inner|__getattr__")
 _DISPATCHES = ("call_function", "call_method")
 # The code in these files has one job for each function. Elsewhere, as in Dynamo's bytecode loop, an error is
 # mostly the late effect of another's fault.
+_FAKE_KERNELS = re.compile(r"_meta_registrations|_subclasses/fake_impls|_refs/|_decomp/")
+_HIGHER_ORDER = r"_higher_order_ops/(?!utils)"
 _ANSWERS_FOR_ITSELF = {
-    DYNAMO: re.compile(r"_dynamo/variables/|_meta_registrations|_subclasses/fake_impls|_refs/|_decomp/"),
+    DYNAMO: re.compile(rf"_dynamo/variables/|{_HIGHER_ORDER}"),
+    AOT_AUTOGRAD: re.compile(_HIGHER_ORDER),
     INDUCTOR: re.compile(r"_inductor/(codegen/|fx_passes/|scheduler|memory|cudagraph)"),
 }
 _WRITES_KERNELS = re.compile(r"_inductor/(lowering|ir\.|kernel/|codegen/|fx_passes/|scheduler)")
@@ -35,6 +38,7 @@ _WRONG_LAYOUT = re.compile(
     r"AssertionError: (?:expected size|wrong number of dim).*\n+Error in op: torch\.ops\.(\w+\.\w+)"
 )
 _LOWERING_FAILED = re.compile(r"LoweringException: (?s:.*?)^  target: ([\w.]+)$", re.M)
+_IN_BACKWARD = re.compile(r"Warning: Error detected in (\w+)\. ")
 _RUNS_A_PASS = ("apply_gm_pass", "apply_graph_pass")
 _GENERATED_CALLER = re.compile(r"call|partition_\d+")
 _CYCLE_FRAMES = 100
@@ -56,6 +60,23 @@ class Place(NamedTuple):
         """The function, if its raising an error shows that it is at fault."""
         files = _ANSWERS_FOR_ITSELF.get(component)
         return self.function if self.raises and files and files.match(self.file) else ""
+
+    @property
+    def is_fake_kernel(self) -> bool:
+        return bool(_FAKE_KERNELS.match(self.file))
+
+    @property
+    def is_in_dynamo(self) -> bool:
+        return self.file.startswith("_dynamo/")
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Dynamo drops its own frames from an error that it takes to be the user's."""
+        return self.file == "_dynamo/eval_frame.py"
+
+    @property
+    def is_autograd_engine(self) -> bool:
+        return self.file == "autograd/graph.py"
 
     @property
     def precedes_kernels(self) -> bool:
@@ -109,6 +130,15 @@ def operator_being_lowered(output: str) -> str:
     """The one whose lowering raised, without its overload."""
     found = _LOWERING_FAILED.search(output)
     return ".".join(found[1].split(".")[:2]) if found else ""
+
+
+def failing_autograd_node(output: str) -> str:
+    """AOTAutograd traces the backward pass in anomaly mode, which warns of this."""
+    return "".join(_IN_BACKWARD.findall(output)[-1:])
+
+
+def is_from_a_fake_run(output: str) -> bool:
+    return "failed to run FX node with fake tensors" in output
 
 
 def required_pass_that_raises(output: str) -> str:

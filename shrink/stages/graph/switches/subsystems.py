@@ -22,8 +22,9 @@ class _Subsystem(NamedTuple):
 
 
 def in_dynamo(trials: Trials) -> list[Switch]:
+    """A higher-order operator comes last, since it only encloses the rest."""
     needed = trials.needed(trials.of(parts.TRACKER))
-    return needed if len(needed) == 1 and is_reduced(trials) else []
+    return sorted(needed, key=lambda it: "HigherOrder" in it.name) if is_reduced(trials) else []
 
 
 def is_reduced(trials: Trials) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,8 +21,12 @@ _LABELS = {
     parts.DECOMPOSITION: "decomposition of {}",
     parts.PYTHON_KERNEL: "Python decomposition of {}",
     parts.LOWERING: "lowering of {}",
+    parts.VIEW: "lowering of {}",
     parts.PASS: "pass {}",
     parts.PATTERN: "pattern {}",
+    parts.FAKE_KERNEL: "fake kernel of {}",
+    parts.GUARDS: "reuse of compiled code (guards)",
+    parts.HANDOVER: "handover of gradients ({})",
 }
 _MOST_NEEDED = 4
 _MOST_LISTED = 8
@@ -33,7 +37,7 @@ class Switch:
     kind: str
     name: str
     within: str = field(default="", compare=False)
-    """A pattern's pass, a tracker's module, the setting or fusion that this is part of, or a lowering's sort."""
+    """A pattern's pass, a tracker's module, a call's tracker, what a setting is part of, or a lowering's sort."""
 
     def __str__(self) -> str:
         if self.kind == parts.FUSION:
@@ -49,16 +53,22 @@ def probed(case: Case, **request: Any) -> Job:
     return Job(case, probes=(f"torch_switches:{json.dumps(request)}",), collect=(FILE,))
 
 
-def seen_in(outcome: Outcome) -> Seen:
-    seen: Seen = {}
-    for text in outcome.files.get(FILE, b"").splitlines():
+def reports_in(outcome: Outcome) -> Iterator[tuple[Switch, str]]:
+    """Each with the user's stack, or with the message of an error."""
+    for line in outcome.files.get(FILE, b"").splitlines():
         # A run that was stopped may have left half a line.
         with suppress(ValueError):
-            kind, name, within, stack = json.loads(text)
-            lines = seen.setdefault(Switch(kind, name, within), [])
-            # A tracker is made anew wherever its value is passed on.
-            if not (lines and kind == parts.TRACKER):
-                lines += {user_line(stack)} - {"", *lines}
+            kind, name, within, text = json.loads(line)
+            yield Switch(kind, name, within), text
+
+
+def seen_in(outcome: Outcome) -> Seen:
+    seen: Seen = {}
+    for switch, stack in reports_in(outcome):
+        lines = seen.setdefault(switch, [])
+        # A tracker is made anew wherever its value is passed on.
+        if not (lines and switch.kind == parts.TRACKER):
+            lines += {user_line(stack)} - {"", *lines}
     return seen
 
 
