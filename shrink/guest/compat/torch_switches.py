@@ -29,6 +29,7 @@ DYNAMO, EXPORT, AOT_AUTOGRAD, INDUCTOR = "Dynamo", "torch.export", "AOTAutograd"
 FUNCTIONALIZATION, PARTITIONER = "functionalization", "min-cut partitioner"
 DYNAMIC_SHAPES, DYNAMIC_FLOATS = "dynamic shapes", "dynamic floats"
 POINTWISE = "pointwise"
+TILES = "C++ vectorisation in transposed tiles (CppTile2DKernel)"
 EAGER_ACCEPTS, EAGER_REJECTS = "eager accepts", "eager rejects"
 # What makes a float symbolic, and what turns its uses into tensor operations.
 MAKES_FLOATS, REWRITES_FLOATS = "VariableBuilder.wrap_symfloat", "tensorify_python_scalars"
@@ -46,7 +47,7 @@ NO_CACHES: dict[str, dict[str, Any]] = {
 class Setting(NamedTuple):
     component: str
     off: dict[str, Any]
-    """The entries of the component's configuration that switch it off."""
+    """The entries of the component's configuration that switch it off. With none, a hook does."""
     part_of: str = ""
     only_hides: bool = False
     """Whether it changes shapes or layouts, and so what all the rest of the compiler sees."""
@@ -80,6 +81,7 @@ SETTINGS = {
     "C++ threads": Setting(INDUCTOR, {"cpp.threads": 1}),
     "C++ vectorisation": Setting(INDUCTOR, {"cpp.simdlen": 1}),
     "C++ vectorisation of loop tails": Setting(INDUCTOR, {"cpp.enable_loop_tail_vec": False}, "C++ vectorisation"),
+    TILES: Setting(INDUCTOR, {}, "C++ vectorisation"),
     "persistent reductions": Setting(INDUCTOR, {"triton.persistent_reductions": False}),
     "mixed-order reductions": Setting(INDUCTOR, {"triton.mix_order_reduction": False}),
     "pointwise autotuning": Setting(INDUCTOR, {"triton.autotune_pointwise": False}),
@@ -163,6 +165,8 @@ make_fallback(torch.ops.{name}, warn=False, override_decomp=True)""",
 
 def lines_without(kind: str, name: str, within: str = "") -> list[str]:
     """Ways for a script to do without a switch, the narrowest first."""
+    if kind == SETTING and not SETTINGS[name].off:
+        return lines_without(SETTING, SETTINGS[name].part_of)
     if kind == SETTING:
         config, off = CONFIGS[SETTINGS[name].component], SETTINGS[name].off
         # The arguments of `torch.compile`, such as its mode, overrule the first form.

@@ -77,6 +77,7 @@ class Hooks:
             ("torch._inductor.pattern_matcher", "PatternMatcherPass.apply", self._match_patterns),
             (_GRAPH, "GraphLowering.run", self._lower_graph),
             (_GRAPH, "GraphLowering.call_function", self._lower),
+            ("torch._inductor.codegen.cpp", "TilingSelect.select_tiling", self._tile),
         ):
             _around(module, name, hook)
         when_imported("torch._inductor.decomposition", self._remove_decompositions)
@@ -278,6 +279,14 @@ class Hooks:
             within = parts.POINTWISE if sys.modules["torch"].Tag.pointwise in target.tags else ""
             self.report(kind, _name(target), within, graph.current_node.stack_trace or "")
         return original(graph, target, arguments, keywords)
+
+    def _tile(self, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        factors, loops, *rest = original(*arguments, **keywords)
+        if self.is_off(parts.SETTING, parts.TILES):
+            return factors[-1:], loops[-1:], *rest
+        if len(loops) > 1:
+            self.report(parts.SETTING, parts.TILES, parts.SETTINGS[parts.TILES].part_of)
+        return factors, loops, *rest
 
     def _fuse(self, name: str, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         allowed = not self.is_off(parts.FUSION, name) and original(*arguments, **keywords)
