@@ -1,7 +1,6 @@
 """Two GPU examples, written up as reports and reduced side by side in the sandbox. Needs a GPU, and bwrap on PATH."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -10,7 +9,9 @@ from pathlib import Path
 
 from batch_reports import example, items_of, markdown, show, start_batch
 
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
+from shrink.runners.sandbox.isolation import Isolation
+from shrink.runners.sandbox.limits import Limits, Watcher
+from shrink.runners.sandbox.policy import Policy
 
 LOOK_AROUND = """
 import glob, socket, subprocess
@@ -22,10 +23,10 @@ print("torch:", torch.ones(4, device="cuda").sum(), "triton:", triton.runtime.dr
 
 
 def seen_from_the_sandbox():
-    sandbox = Bubblewrap(sys.executable, (), confined=True)
+    sandbox = Isolation(Policy(isolated=True))
     with tempfile.TemporaryDirectory() as folder:
-        command = sandbox.wrap([sys.executable, "-c", LOOK_AROUND], Path(folder), 1 << 30)
-        ended = subprocess.run(command, env=sandbox.environment, capture_output=True, text=True, timeout=60)
+        limits = Limits(memory=16 << 30, processes=1024, disk=1 << 30, seconds=60)
+        ended = sandbox.run([sys.executable, "-c", LOOK_AROUND], Path(folder), limits, Watcher())
     return ended.stdout + ended.stderr[-1500:]
 
 

@@ -212,9 +212,9 @@ def main() -> None:
     except click.ClickException as error:
         _fail(f"{error.format_message()} See shrink --help.", shrink.InputError.exit_status)
     except shrink.NotReproduced as error:
-        _fail(str(error), error.exit_status, error.observed, error.output)
+        _fail(str(error), error.exit_status, error.cause, error.observed, error.output)
     except shrink.ShrinkError as error:
-        _fail(str(error), error.exit_status)
+        _fail(str(error), error.exit_status, error.cause)
     except (KeyboardInterrupt, click.Abort) as error:
         usual = "interrupted. If a search had begun, its best so far is saved: add --resume to go on."
         _fail(str(error.__cause__ or error) or usual, _INTERRUPTED)
@@ -234,13 +234,13 @@ def _log_to(file: str) -> None:
     logging.getLogger("shrink").setLevel(logging.DEBUG)
 
 
-def _fail(message: str, status: int, observed: str | None = None, log: str = "") -> NoReturn:
+def _fail(message: str, status: int, cause: str | None = None, observed: str | None = None, log: str = "") -> NoReturn:
     from shrink.core.terminal import printable
 
     tail = "\n".join(f"  | {line[:300]}" for line in log.strip().splitlines()[-_LOG_LINES:])
     click.echo(printable(f"{tail}\nshrink: {message}" if tail else f"shrink: {message}"), err=True)
     if "--json" in sys.argv:
-        said = {"error": message, "exit_status": status, "observed": observed, "log": log[-20_000:]}
+        said = {"error": message, "exit_status": status, "cause": cause, "observed": observed, "log": log[-20_000:]}
         # Ctrl-C has ended the reader of the pipe too.
         with suppress(OSError):
             click.echo(json.dumps(said))

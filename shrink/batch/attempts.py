@@ -11,12 +11,11 @@ from dataclasses import dataclass, replace
 from shrink.batch.diagnosis import NEEDS_KERNELS_TO_RUN
 from shrink.batch.rows import Status
 from shrink.blame.environments import Environment, Release
-from shrink.core.command import program, segments
+from shrink.core.command import plain_name, program, segments
 from shrink.core.edits import Replacement, splice
 from shrink.core.errors import NotReproduced
 from shrink.intake import Reproducer, python_code
 from shrink.intake.logs import error_in_log
-from shrink.interesting.against import plain_name
 
 _COMMON_TARGETS = ("sm_90", "sm_80", "gfx942", "sm_100")
 # A printed `max error: 0.5` reads as a diagnostic.

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from shrink.batch.rows import Status
 from shrink.blame.environments import Release, names_of
 from shrink.core.blame import Effect, ReleaseRow, Releases
-from shrink.core.errors import InputError, NotReproduced, ShrinkError
+from shrink.core.errors import Cause, InputError, NotReproduced, ShrinkError
 from shrink.core.result import Result
 from shrink.intake import Reproducer
 from shrink.intake.tools import missing_programs, programs
+from shrink.interesting.signature import TIMED_OUT
 from shrink.runners import missing_tools
 from shrink.runners.gpus import names_gpu
 
@@ -34,7 +35,6 @@ _NO_TOOL = {
     missing_tools.NO_COMPILER: "it needs a {}",
 }
 _NO_NETWORK = re.compile(r"Network is unreachable|failure in name resolution|Name or service not known")
-_NO_END = "no end in the time allowed"
 _NO_FILE = re.compile(r"FileNotFoundError: .*: ('.*')")
 _NO_NAME = re.compile(r"(?m)^NameError: name '(\w+)' is not defined")
 _NO_API = re.compile(r"(?m)^(?:ImportError: cannot import name|ModuleNotFoundError:|AttributeError: module) .*")
@@ -46,7 +46,6 @@ _OF_THE_CODE_ITSELF = re.compile(
     r"diagnostic:|exception: (?:Syntax|Indentation|(?:Name|UnboundLocal|Attribute|Type)Error in <input>)"
 )
 NEEDS_KERNELS_TO_RUN = re.compile(r"mismatch|exit|hang|gpu fault|device assert|exception: \w+ in [^:]*input")
-_ROUNDING = "this is rounding"
 
 
 class Verdict(NamedTuple):
@@ -107,7 +106,7 @@ def of_result(result: Result) -> Verdict:
 
 def of_error(error: ShrinkError, attempt: Reproducer, text: str, has_gpu: bool) -> Verdict:
     said = str(error)
-    if said.startswith(_ROUNDING):
+    if error.cause is Cause.ROUNDING:
         return Verdict(Status.ROUNDING, said)
     if isinstance(error, NotReproduced) and error.observed:
         otherwise = Verdict(Status.DIFFERENT_FAILURE, f"it fails otherwise: {error.observed}")
@@ -118,7 +117,7 @@ def of_error(error: ShrinkError, attempt: Reproducer, text: str, has_gpu: bool) 
         if names_gpu(text) and not has_gpu:
             return Verdict(Status.NEEDS_GPU, "it passes here, but it is written for a GPU, and this machine has none")
         return Verdict(Status.NOT_REPRODUCED, "it runs without failing")
-    if isinstance(error, InputError) and "not on the PATH" in said:
+    if error.cause is Cause.MISSING_TOOL:
         return Verdict(Status.NEEDS_TOOL, said.partition(". Install")[0])
     if isinstance(error, InputError) and attempt.run is None and attempt.file.suffix != ".py":
         reason = "it shows code but no command. Give one with --run, or as `run` in a batch's manifest"
@@ -182,7 +181,7 @@ def _obstacle(output: str, source: str) -> Verdict | None:
     if found := _NO_API.search(output):
         reason = f"it was written for other versions than those installed: {_line_of(found)}"
         return Verdict(Status.DIFFERENT_FAILURE, reason)
-    if _NO_END in output:
+    if TIMED_OUT in output:
         return Verdict(Status.ERROR, "it did not end. Raise --budget, or if the hang is the bug, use shrink --hang")
     return None
 

@@ -20,7 +20,7 @@ from shrink.batch.sandboxed import SandboxedShrink
 from shrink.blame.environments import Environment, Release
 from shrink.blame.installers import Unavailable
 from shrink.core.command import fill
-from shrink.core.errors import InputError, NotReproduced, ShrinkError
+from shrink.core.errors import Cause, InputError, NotReproduced, ShrinkError
 from shrink.core.markdown import bullets, sentence
 from shrink.core.result import Result
 from shrink.core.secrets import Secrets
@@ -212,7 +212,7 @@ class Item:
             try:
                 return self._shrink(attempt, resume=True)
             except InputError as error:
-                if "--resume" not in str(error):
+                if error.cause is not Cause.STALE_STATE:
                     raise
                 self.shrink.tell("What was saved is for another input, command or signature, so this starts anew.")
         return self._shrink(attempt)

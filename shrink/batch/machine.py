@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,9 @@ from shrink.core.options import Options
 from shrink.intake import Reproducer
 from shrink.intake.tools import missing_programs
 from shrink.runners import resources
-from shrink.runners.sandbox.bubblewrap import Bubblewrap, folders_of
+from shrink.runners.sandbox.isolation import Isolation, folders_of
 from shrink.runners.sandbox.limits import Limits
+from shrink.runners.sandbox.policy import Policy
 
 GIB = 1 << 30
 # For the first and the last run, which a budget does not cut short.
@@ -45,9 +46,8 @@ class Machine:
         self.has_gpu = bool(self._load) or os.path.exists("/dev/kfd")
         self.slots = self.widest = jobs or resources.jobs_that_fit()
         self.gpu_slots = jobs or resources.jobs_that_fit(gpus)
-        self.sandbox: Callable[[str | None], Bubblewrap] = cache(
-            lambda python: Bubblewrap(python, settings.allow_read, settings.sandbox, allow_write)
-        )
+        policy = Policy(settings.sandbox, settings.allow_read, tuple(map(Path, allow_write)))
+        self.sandbox: Callable[[str | None], Isolation] = cache(partial(Isolation, policy))
         self.sandbox(settings.python).check()
         _compile_own_code()
 

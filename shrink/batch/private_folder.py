@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 import stat
@@ -12,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shrink.core.errors import InputError
-from shrink.driver.outputs import Outputs
+from shrink.driver.outputs import Outputs, lock
 from shrink.intake import Reproducer
 
 _STATE = ".*.state"
@@ -61,11 +60,8 @@ def adopt_state(state: Path, home: Path) -> None:
 @contextmanager
 def locked(folder: Path, refusal: str) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(refusal) from None
+    with (folder / "lock").open("w") as file:
+        lock(file, refusal)
         yield
 
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import msgspec
 
-from shrink.core.errors import InputError, NotReproduced, Unverified
+from shrink.core.errors import Cause, InputError, NotReproduced, Unverified
 from shrink.core.result import Result
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
-from shrink.runners.sandbox.limits import Ended, Limits, run_limited
+from shrink.runners.sandbox.isolation import Isolation
+from shrink.runners.sandbox.limits import Ended, Limits, Watcher
 
 # The options come as the command's defaults, so that no list of its flags is needed here.
 # -I would drop PYTHONPATH, but the stranger's folder must not come first on the path.
@@ -37,11 +37,12 @@ class _Refusal:
     error: str
     observed: str | None = None
     log: str = ""
+    cause: Cause | None = None
 
 
 @dataclass
 class SandboxedShrink:
-    sandbox: Bubblewrap
+    sandbox: Isolation
     limits: Limits
     tell: Callable[[str], None]
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -71,20 +72,12 @@ class SandboxedShrink:
             last_words = ended.stderr.strip().rpartition("\n")[2]
             raise Unverified(f"shrink ended with status {ended.status}: {last_words}") from error
         if ended.status == NotReproduced.exit_status:
-            raise NotReproduced(refusal.error, observed=refusal.observed, output=refusal.log)
-        raise (InputError if ended.status == InputError.exit_status else Unverified)(refusal.error)
+            raise NotReproduced(refusal.error, observed=refusal.observed, output=refusal.log, cause=refusal.cause)
+        raise (InputError if ended.status == InputError.exit_status else Unverified)(refusal.error, cause=refusal.cause)
 
     def run(self, command: Sequence[str], folder: Path, expendable: Callable[[], bool] = lambda: False) -> Ended:
-        ended = run_limited(
-            self.sandbox,
-            command,
-            folder,
-            self.limits,
-            variables=self.variables,
-            stop=self.stop,
-            tell=self._progress,
-            expendable=expendable,
-        )
+        watcher = Watcher(self.stop, self._progress, expendable)
+        ended = self.sandbox.run(command, folder, self.limits, watcher, self.variables)
         self.cpu_seconds += ended.cpu_seconds
         return ended
 

@@ -25,7 +25,7 @@ from shrink.core.errors import InputError, NotReproduced, ShrinkError
 from shrink.core.options import Options
 from shrink.core.result import Result
 from shrink.core.terminal import printable
-from shrink.driver import report, request
+from shrink.driver import request
 from shrink.driver.outputs import Outputs
 from shrink.intake import Reproducer
 from shrink.intake.sources import only_report
@@ -84,12 +84,7 @@ def _decide(
     if task.resume:
         adopt_state(folder / f".{output.name}.state", home_of(task.reproducers[0], private))
     for result in results.values():
-        outputs.require_writable(result)
-        outputs.require_writable(request.report_path(result))
-    # An earlier result that was edited is kept under another name. Any other file is not shrink's to move.
-    if options["output"] and not private.exists() and not report.is_a_report(request.report_path(output)):
-        for path in filter(outputs.is_users, (output, request.report_path(output))):
-            raise InputError(f"{path} is there already, and shrink did not write it. Choose another name with -o.")
+        request.require_room(outputs, result, is_shrinks=private.exists() or not named)
     for reproducer in task.reproducers:
         reproducer.write(extracted, outputs)
     _say(f"Reproducer: {extracted / task.reproducers[0].file}")
@@ -177,7 +172,7 @@ def _explained(source: str, trial: Trial, error: ShrinkError) -> ShrinkError:
         return error
     if isinstance(error, NotReproduced):
         return NotReproduced(message, observed=error.observed, output=error.output)
-    return type(error)(message)
+    return type(error)(message, cause=error.cause)
 
 
 def _outside(result: Result, folder: Path, python: str, notes: list[str]) -> Result:

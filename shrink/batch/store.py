@@ -17,7 +17,7 @@ from shrink.batch.private_folder import locked
 from shrink.batch.rows import Row
 from shrink.core.errors import InputError
 from shrink.core.markdown import block
-from shrink.driver.outputs import Outputs
+from shrink.driver.outputs import Outputs, replace_whole
 
 RECORD_VERSION = 1
 _STATE = ".batch"
@@ -94,9 +94,7 @@ class Store:
         if record.row:
             (self.root / name).mkdir(exist_ok=True)
             self.outputs.write(self.root / name / "status.md", _summary(record.row))
-        partial = self.state / f"{name}.partial"
-        partial.write_text(json.dumps({"version": RECORD_VERSION, **asdict(record)}))
-        partial.replace(self.state / f"{name}.json")
+        replace_whole(self.state / f"{name}.json", json.dumps({"version": RECORD_VERSION, **asdict(record)}))
 
     def forget(self, name: str) -> None:
         """Removes the item's record, and those of its files that are as shrink wrote them."""

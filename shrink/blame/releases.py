@@ -23,10 +23,11 @@ from shrink.blame.installers import Micromamba, Unavailable, Uv, interpreter
 from shrink.blame.release_commands import TOOLS, lacks_assertions, tool_version, with_release
 from shrink.blame.release_search import bounds, next_release
 from shrink.core.blame import Effect, ReleaseRow, Releases
+from shrink.core.command import plain_name
 from shrink.core.errors import InputError
 from shrink.core.options import Options
 from shrink.engine.ablation import Ablation
-from shrink.interesting.against import Program, plain_name, programs, with_program
+from shrink.interesting.against import Program, programs, with_program
 from shrink.interesting.failures import Kind
 from shrink.runners import gpus
 from shrink.runners.executor import OutOfTime

@@ -6,8 +6,9 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from shrink.core.files import as_text, changed, members
 from shrink.core.languages import LIT_LINE, comment_mark, suffix_of
 from shrink.core.profile import Profile
 
@@ -45,6 +46,10 @@ def _count_in_piece(piece: str) -> int:
     return kinds.count(b".") + kinds.count(b".w") + kinds.count(b" w") + kinds.startswith(b"w")
 
 
+# Most are the same in one candidate as in the next.
+_count_in_further_text = lru_cache(maxsize=256)(count_tokens)
+
+
 @dataclass
 class _Measured:
     """What has been worked out from one text. The copies of a case share it, since a huge text takes seconds."""
@@ -63,7 +68,7 @@ class _Measured:
 
 @dataclass(frozen=True)
 class Case:
-    """A file and the conditions under which it fails."""
+    """A main file, the files that go with it, and the conditions under which it fails."""
 
     name: str
     """The file's name, without a folder."""
@@ -71,7 +76,7 @@ class Case:
     command: str
     """For `sh -c`, with `{}` for the file. It also holds any environment variables that the failure needs."""
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """Files that a lowering made and the text refers to by name."""
+    """Further files, which the text or the command names: data, or archives of modules. See `core/files.py`."""
     target: str | None = None
     """A GPU that a stand-in driver pretends to have."""
     level: str = field(default="script", compare=False)
@@ -105,8 +110,21 @@ class Case:
 
     @property
     def tokens(self) -> int:
-        """Without RUN lines, which are the command. shrink gives a result one, whether or not the input had any."""
-        return self._measured.tokens
+        """Of the main file and its modules. Not of RUN lines, which are the command, and which any result gets."""
+        return self._measured.tokens + self._further_tokens[0]
+
+    @cached_property
+    def further_texts(self) -> Mapping[str, str]:
+        """The further files that passes can edit, also those in archives."""
+        texts = {name: as_text(content) for name, content in {**self.files, **members(self.files)}.items()}
+        return {name: text for name, text in texts.items() if text}
+
+    @cached_property
+    def _further_tokens(self) -> tuple[int, int]:
+        """Of modules, and of data."""
+        counts = {name: _count_in_further_text(text) for name, text in self.further_texts.items()}
+        in_modules = sum(count for name, count in counts.items() if name.endswith(".py"))
+        return in_modules, sum(counts.values()) - in_modules
 
     @cached_property
     def code_tokens(self) -> int:
@@ -129,7 +147,8 @@ class Case:
 
     @cached_property
     def _size(self) -> int:
-        return self.tokens + count_tokens(self.command) + _TOKENS_FOR_A_FILE * len(self.files)
+        for_files = _TOKENS_FOR_A_FILE * (len(self.files) + len(members(self.files)))
+        return self.tokens + count_tokens(self.command) + self._further_tokens[1] + for_files
 
     @cached_property
     def _detail(self) -> tuple[int, ...]:
@@ -147,3 +166,8 @@ class Case:
     def with_text(self, text: str) -> Case:
         files = {name: data for name, data in self.files.items() if name in text or name in self.command}
         return replace(self, text=text, files=files)
+
+    def with_files(self, changes: Mapping[str, str | None]) -> Case:
+        """Gives further files, or members of archives, a new text. None removes one."""
+        contents = {name: it if it is None else it.encode(errors="surrogateescape") for name, it in changes.items()}
+        return replace(self, files=changed(self.files, contents))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from shrink.core.case import Case
@@ -19,6 +22,7 @@ _SEPARATORS = ("&&", "||", "|", ";")
 _LAUNCHER_WORD = re.compile(r"\w+=.*|env|timeout|nice|time|exec|\d+\w?", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`\\]*\"""")
 _NEEDS_SHELL = re.compile(r"""[|&;<>()$`*?\[~#\n\\"']""")
+_VERSION_SUFFIX = re.compile(r"(?<=^python)[\d.]+t?$|-[\d.]+$")
 _PYTHON = re.compile(r"(.*/)?python[\d.]*")
 
 
@@ -26,6 +30,10 @@ class Word(NamedTuple):
     text: str
     """As it is written, with its quotes."""
     span: Span
+
+    @property
+    def unquoted(self) -> str:
+        return self.text.strip("'\"")
 
 
 @dataclass(frozen=True)
@@ -55,13 +63,10 @@ class Command:
         unquoted = _QUOTED.sub("", line)
         if _NEEDS_SHELL.search(unquoted.replace("<", "", 1) if redirected else unquoted):
             return Command(line)
-        arguments, environment = shlex.split(line), []
-        while arguments and (assignment := ASSIGNMENT.fullmatch(arguments[0])):
-            environment.append((assignment[1], assignment[2]))
-            del arguments[0]
+        variables, arguments = split_variables(shlex.split(line))
         if redirected:
-            return Command(line, tuple(environment), tuple(arguments[:-2]), arguments[-1])
-        return Command(line, tuple(environment), tuple(arguments))
+            return Command(line, tuple(variables.items()), tuple(arguments[:-2]), arguments[-1])
+        return Command(line, tuple(variables.items()), tuple(arguments))
 
     def python_call(self, file: str) -> PythonCall | None:
         if not self.arguments or not _PYTHON.fullmatch(self.arguments[0]):
@@ -102,6 +107,22 @@ def segments(line: str) -> list[list[Word]]:
 def program(words: list[Word]) -> Word:
     """The first word that is not a variable's assignment or a launcher such as `env`."""
     return next((word for word in words if not _LAUNCHER_WORD.fullmatch(word.text)), words[-1])
+
+
+def plain_name(program: str) -> str:
+    """`mlir-opt` for `/usr/bin/mlir-opt-19`, and `python` for `python3.11`."""
+    return _VERSION_SUFFIX.sub("", os.path.basename(program))
+
+
+def as_arguments(line: str) -> list[str]:
+    """Through a shell only where it needs one."""
+    return ["sh", "-c", line] if _NEEDS_SHELL.search(line) else line.split()
+
+
+def split_variables(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The `NAME=value` in front, and the rest."""
+    assignments = list(takewhile(bool, map(ASSIGNMENT.fullmatch, arguments)))
+    return {it[1]: it[2] for it in assignments if it}, list(arguments[len(assignments) :])
 
 
 def with_variables(line: str, assignments: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Edits as data, and the shape of a pass and of a language. Nothing here runs or searches."""
+"""Edits as data, and the shape of a pass and of a pass set. Nothing here runs or searches."""
 
 from __future__ import annotations
 

@@ -1,10 +1,27 @@
 """The errors that shrink raises on purpose. Each carries the exit status of the command."""
 
+from __future__ import annotations
+
+import enum
+
+
+class Cause(str, enum.Enum):
+    """For errors that a caller acts on. The values are those of the JSON."""
+
+    ROUNDING = "rounding"
+    MISSING_TOOL = "missing tool"
+    STALE_STATE = "stale state"
+    """What `--resume` would go on from is of another input, or of a newer shrink."""
+
 
 class ShrinkError(Exception):
     """The base of shrink's errors. The message is meant for the user."""
 
     exit_status = 3
+
+    def __init__(self, message: str, *, cause: Cause | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 class NotReproduced(ShrinkError):
@@ -12,8 +29,10 @@ class NotReproduced(ShrinkError):
 
     exit_status = 1
 
-    def __init__(self, message: str, *, observed: str | None = None, output: str = "") -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, *, observed: str | None = None, output: str = "", cause: Cause | None = None
+    ) -> None:
+        super().__init__(message, cause=cause)
         self.observed = observed
         """How it failed instead, or None when it passed."""
         self.output = output
@@ -25,7 +44,7 @@ class Rounding(NotReproduced):
     def __init__(
         self, reason: str, *, difference: float, compiled_error: float, eager_error: float, output: str = ""
     ) -> None:
-        super().__init__(f"this is rounding, not a bug: {reason}", output=output)
+        super().__init__(f"this is rounding, not a bug: {reason}", output=output, cause=Cause.ROUNDING)
         self.difference = difference
         """The greatest between the two results."""
         self.compiled_error = compiled_error

@@ -211,7 +211,7 @@ def _optional_words(case: Case, original: Case) -> tuple[Word, ...]:
     """What the user's command gives the program besides its file: variables, a script's arguments, standard input."""
     line, found = case.command, []
     for words in segments(line):
-        file = next((index for index, word in enumerate(words) if word.text.strip("'\"") == "{}"), len(words))
+        file = next((index for index, word in enumerate(words) if word.unquoted == "{}"), len(words))
         is_script = language_of(case.suffix) == "python" and bool(command_of(case).arguments)
         spans: list[Span] = []
         for index, word in enumerate(words):
@@ -223,7 +223,7 @@ def _optional_words(case: Case, original: Case) -> tuple[Word, ...]:
                 is_value = before == "<" or (re.fullmatch(r"-[\w.-]+", before) and word.text[0] not in "-<")
                 spans.append(Span(spans.pop().start if is_value else words[index - 1].span.end, word.span.end))
         found += [Word(line[span.start : span.end], span) for span in spans]
-    # A lowering's own words are there because it needs them.
+    # A capture's own words are there because it needs them.
     return tuple(word for word in found if word.text.strip() in original.command)
 
 

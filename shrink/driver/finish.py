@@ -30,7 +30,7 @@ def final_forms(session: Session, stage: Stage, best: Case) -> list[Case]:
         # Also where a smaller form comes first, since that one may turn out not to fail.
         forms.insert(next(index for index, it in enumerate(forms) if best.code_tokens < it.code_tokens), best)
     if forms[0].code_tokens > input_tokens(session.original, session.original.profile, forms[0]):
-        # A lowering that the budget cut short.
+        # A capture that the budget cut short.
         forms.insert(0, best)
     return list({it.digest: it for it in forms}.values())
 

@@ -18,7 +18,7 @@ from shrink.interesting.baseline import signature_of
 from shrink.interesting.failures import Kind
 from shrink.interesting.signature import observe
 from shrink.runners.job import Outcome
-from shrink.runners.sandbox.policy import refused_folders
+from shrink.runners.sandbox.workspaces import refused_folders
 from shrink.runners.site import Site
 
 _MOST_STDIN_BYTES = 256 << 20

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import hashlib
 import itertools
 import os
@@ -10,6 +11,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import IO, Any
 
 from shrink.core.errors import InputError
 
@@ -59,7 +61,7 @@ class Outputs:
         partial = path.with_name(f".shrink-{uuid.uuid4().hex[:8]}.partial")
         with self._lock:
             try:
-                write_parts(partial, parts)
+                _write_parts(partial, parts)
                 digest = _digest(partial)
                 with contextlib.suppress(OSError):
                     os.setxattr(partial, _DIGEST_ATTRIBUTE, digest)
@@ -85,7 +87,33 @@ class Outputs:
         self._tell(f"{path.name} was not as shrink had written it, so it is kept as {backup.name}.")
 
 
-def write_parts(path: Path, parts: Iterable[str | bytes]) -> None:
+def lock(file: IO[Any], refusal: str) -> None:
+    """Until the file is closed."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise InputError(refusal) from None
+
+
+def lock_for(output: Path, open_state: Callable[[], IO[bytes]]) -> IO[bytes]:
+    """Opens and locks a file of the state that lies beside an output."""
+    try:
+        file = open_state()
+    except OSError as error:
+        raise InputError(f"cannot write in {output.parent}: {error.strerror}. Choose another place with -o.") from error
+    lock(file, f"another shrink is writing {output}. Wait for it, or give this one its own -o.")
+    return file
+
+
+def replace_whole(path: Path, *parts: str | bytes) -> None:
+    """For a file in a folder of shrink's own. A kill leaves the old one or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    _write_parts(partial, parts)
+    partial.replace(path)
+
+
+def _write_parts(path: Path, parts: Iterable[str | bytes]) -> None:
     """In pieces, so that a huge text is not held twice."""
     with path.open("wb") as file:
         for part in parts:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shrink.core.case import Case
-from shrink.core.errors import InputError, NotReproduced, Unverified
+from shrink.core.errors import NotReproduced, Unverified
 from shrink.core.options import Options
 from shrink.core.result import Result
 from shrink.core.secrets import Secrets
@@ -64,8 +64,9 @@ class Reduction:
         self.finished = False
         self._may_rewrite = not paired.is_wanted(options)
         self._pair: paired.Pair | None = None
-        self._repeats: tuple[Outcome, ...] | None = ()
-        """Runs of the input after its first. None while it may be taken to be steady."""
+        self._assume_steady = False
+        self._repeats: tuple[Outcome, ...] = ()
+        """Runs of the input after its first."""
 
     def check(self) -> Result:
         first = self._establish()
@@ -74,7 +75,7 @@ class Reduction:
 
     def reduce(self) -> Result:
         store = self._open_store()
-        self._repeats = None
+        self._assume_steady = True
         question = self._question()
         saved = store.resume(question) if self.options.resume else None
         if self.options.resume and not saved:
@@ -83,7 +84,8 @@ class Reduction:
         try:
             checked, finished = self._search_and_check(session, journal)
         except Unsteady as unsteady:
-            self._repeats, session.predicate.others = unsteady.outcomes, {}
+            self._doubt_steadiness(unsteady)
+            session.predicate.others = {}
             best = journal.best if journal.best is not self.case else None
             session, journal = self._open_session(store, question, None, best)
             checked, finished = self._search_and_check(session, journal)
@@ -168,9 +170,11 @@ class Reduction:
             records = self.stage.records_graphs(self.case, self.options)
             hooks = baseline.Hooks(check_surroundings, look_ahead, first_run.has_stdin(self.case), records)
             try:
-                first = baseline.establish(self.case, self.executor, hooks, known, self._repeats)
+                first = baseline.establish(
+                    self.case, self.executor, hooks, known, self._repeats, assume_steady=self._assume_steady
+                )
             except Unsteady as unsteady:
-                self._repeats = unsteady.outcomes
+                self._doubt_steadiness(unsteady)
             except first_run.TryAgain as again:
                 self.case = again.case
                 self.notes.append(again.note)
@@ -182,18 +186,15 @@ class Reduction:
                 self.case, self._pair = first.case, first.pair
                 return first
 
+    def _doubt_steadiness(self, unsteady: Unsteady) -> None:
+        self._assume_steady, self._repeats = False, unsteady.outcomes
+
     def _open_store(self) -> Store:
         options = self.options
         outputs = Outputs([options.file, *filter(None, [options.test])], self.progress.say)
         store = Store(self.output, outputs, self.secrets)
         self.cleanup.callback(lambda: store.close(finished=self.finished))
-        paths = (self.output, request.report_path(self.output))
-        for path in paths:
-            outputs.require_writable(path)
-        # An earlier result that was edited is kept under another name. Any other file is not shrink's to move.
-        if options.output and not store.has_state and not report.is_a_report(paths[1]):
-            for path in filter(outputs.is_users, paths):
-                raise InputError(f"{path} is there already, and shrink did not write it. Choose another name with -o.")
+        request.require_room(outputs, self.output, is_shrinks=store.has_state or not options.output)
         return store
 
     def _question(self) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+from shrink.core.case import Case
 from shrink.core.command import fill
 from shrink.core.languages import language_of
 from shrink.core.markdown import block, bullets, code, plain, sentence
@@ -30,7 +31,7 @@ def render(result: Result, checked: Checked, failure: Failure, toolchain: Toolch
     path = os.path.relpath(result.output.resolve(), site.folder) if result.output else str(site.file)
     log = re.sub(rf"(?<![\w./-]){re.escape(case.name)}(?!\w)", lambda _: name, checked.outcome.output)
     hits, runs = result.failed_runs
-    parts = [*([_about_data(list(case.files))] if case.files else []), *findings.sections(result)]
+    parts = [*_about_further_files(case), *findings.sections(result)]
     if result.what_matters:
         parts += ["## What matters", "Each of these changes was run, and makes it pass."]
         parts += [block(diff, "diff") for diff in result.what_matters]
@@ -76,11 +77,18 @@ def is_a_report(path: Path) -> bool:
     return f"\n{_REPRODUCER}\n" in text and bool(re.search(rf"\n{_REDUCTION}\n\n- [\d,]+ to [\d,]+ tokens", text))
 
 
-def _about_data(names: list[str]) -> str:
-    return (
-        f"It loads {', '.join(map(code, names))}, from beside it. That is real data or code from the original run, "
-        "since the failure did not show without it. Check that you may share it."
-    )
+def _about_further_files(case: Case) -> list[str]:
+    """Modules are shown, as they would be if they were part of the main file. Data is not."""
+    if not case.files:
+        return []
+    parts = [
+        f"It loads {', '.join(map(code, case.files))}, from beside it. That is real data or code from the original "
+        "run, since the failure did not show without it. Check that you may share it."
+    ]
+    modules = {name: text for name, text in case.further_texts.items() if name.endswith(".py")}
+    if sum(map(len, modules.values())) <= _LONGEST_LISTING:
+        parts += [f"{code(name)}:\n\n{block(text, 'python')}" for name, text in modules.items()]
+    return parts
 
 
 def _facts(result: Result) -> list[str]:

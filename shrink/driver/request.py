@@ -16,10 +16,13 @@ from shrink.core.errors import InputError
 from shrink.core.options import Options
 from shrink.core.source import read_source
 from shrink.driver.by_hand import Checked, relative_paths_in
+from shrink.driver.outputs import Outputs
+from shrink.driver.report import is_a_report
 from shrink.driver.toolchain import Toolchain
 from shrink.runners.executor import Executor
 from shrink.runners.job import Runner
 from shrink.runners.local import LocalRunner, Setup
+from shrink.runners.sandbox.policy import Policy
 from shrink.runners.site import Site
 
 # Tools read these whatever they run.
@@ -69,6 +72,18 @@ def report_path(output: Path) -> Path:
     return output.with_suffix(".report.md" if output.suffix == ".md" else ".md")
 
 
+def require_room(outputs: Outputs, output: Path, *, is_shrinks: bool) -> None:
+    """For a result and its report. An earlier one that was edited is kept under another name, if the place `is_shrinks`
+    or holds a report of shrink's. Any other file is not shrink's to move.
+    """
+    paths = (output, report_path(output))
+    for path in paths:
+        outputs.require_writable(path)
+    if not (is_shrinks or is_a_report(paths[1])):
+        for path in filter(outputs.is_users, paths):
+            raise InputError(f"{path} is there already, and shrink did not write it. Choose another name with -o.")
+
+
 def site(options: Options) -> Site:
     """As by hand, except that a test script finds the file in its working folder, and a capture must stand alone."""
     if options.test or options.captured:
@@ -106,8 +121,8 @@ def command_for_user(command: str, python: str) -> str:
 
 
 def start_runner(options: Options, python: str, site: Site) -> Runner:
-    writable = tuple(folder.resolve() for folder in options.allow_write)
-    setup = Setup(python, options.jobs, site, writable, options.gpus, hangs=options.hang is not None)
+    policy = Policy(allow_write=tuple(folder.resolve() for folder in options.allow_write))
+    setup = Setup(python, options.jobs, site, policy, options.gpus, hangs=options.hang is not None)
     if options.ray is None:
         return LocalRunner(setup)
     from shrink.runners.ray import RayRunner

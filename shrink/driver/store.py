@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import fcntl
 import json
 import os
 import shutil
@@ -12,12 +11,12 @@ import threading
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from shrink.core.case import Case
-from shrink.core.errors import InputError, Unverified
+from shrink.core.errors import Cause, InputError, Unverified
 from shrink.core.secrets import Secrets
-from shrink.driver.outputs import Outputs, write_parts
+from shrink.driver.outputs import Outputs, lock_for, replace_whole
 from shrink.interesting.flaky import Tally
 from shrink.interesting.predicate import Memory, check_key
 from shrink.interesting.rejection import Reason, Rejection
@@ -50,18 +49,11 @@ class Store:
         self._secrets = secrets
         self._lock = threading.Lock()
         self._data_files: set[str] = set()
-        try:
-            self.folder.mkdir(exist_ok=True)
-            self._log = (self.folder / "log").open("a+b", buffering=0)
-        except OSError as error:
-            raise InputError(
-                f"cannot write in {output.parent}: {error.strerror}. Choose another place with -o."
-            ) from error
-        try:
-            fcntl.flock(self._log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._log.close()
-            raise InputError(f"another shrink is writing {output}. Wait for it, or give this one its own -o.") from None
+        self._log = lock_for(output, self._open_log)
+
+    def _open_log(self) -> IO[bytes]:
+        self.folder.mkdir(exist_ok=True)
+        return (self.folder / "log").open("a+b", buffering=0)
 
     @property
     def has_state(self) -> bool:
@@ -79,7 +71,7 @@ class Store:
         if "version" not in header:
             return None
         if header["version"] > FORMAT_VERSION:
-            raise InputError(f"{self.folder} was written by a newer shrink. Upgrade, or run without --resume.")
+            raise from_a_newer_shrink(self.folder)
         if header["question"] != question:
             raise changed_since("the input, its command or its signature")
         self._log.write(b"\n")
@@ -98,10 +90,9 @@ class Store:
         command = self._secrets.mask(case.command)
         fields = {"name": case.name, "command": command, "target": case.target, "level": case.level, "files": files}
         with self._lock, self._naming_errors(self.folder):
-            write_parts(
-                self.folder / "partial", [json.dumps({**fields, "taken_tokens": case.taken_tokens}), "\n", case.text]
+            replace_whole(
+                self.folder / "case", json.dumps({**fields, "taken_tokens": case.taken_tokens}), "\n", case.text
             )
-            os.replace(self.folder / "partial", self.folder / "case")
 
     def save_result(self, case: Case) -> None:
         self.save(self.output, case)
@@ -161,7 +152,14 @@ class Store:
 
 def changed_since(what: str) -> InputError:
     advice = "Run without --resume to start again."
-    return InputError(f"{what} has changed since the run that --resume would continue. {advice}")
+    return InputError(
+        f"{what} has changed since the run that --resume would continue. {advice}", cause=Cause.STALE_STATE
+    )
+
+
+def from_a_newer_shrink(folder: Path) -> InputError:
+    advice = "Upgrade, or run without --resume."
+    return InputError(f"{folder} was written by a newer shrink. {advice}", cause=Cause.STALE_STATE)
 
 
 def _from_format_1(entry: _Entry) -> _Entry:

@@ -26,13 +26,13 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from shrink.engine.builders im
 class Builders(Generic[View]):
     def __init__(
         self,
-        language: PassSet[View],
+        pass_set: PassSet[View],
         case_of: Callable[[View], Case],
         slots: int,
         remaining: Callable[[], float | None] = lambda: None,
     ) -> None:
-        """The language must pickle. With few slots, there are no processes. `remaining` gives the budget's seconds."""
-        self._language, self._case_of, self._remaining = language, case_of, remaining
+        """The pass set must pickle. With few slots, there are no processes. `remaining` gives the budget's seconds."""
+        self._pass_set, self._case_of, self._remaining = pass_set, case_of, remaining
         count = min(slots // _SLOTS_EACH, _MOST_BUILDERS) if slots >= 2 * _SLOTS_EACH else 0
         command = [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)]
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -43,11 +43,11 @@ class Builders(Generic[View]):
                 process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)
                 self._processes.append(process)
                 self._idle.put(process)
-                _send(process, language)
+                _send(process, pass_set)
 
     @property
-    def language(self) -> PassSet[View]:
-        return replace(self._language, build=self._build, builds_apart=True) if self._processes else self._language
+    def pass_set(self) -> PassSet[View]:
+        return replace(self._pass_set, build=self._build, builds_apart=True) if self._processes else self._pass_set
 
     def close(self) -> None:
         for process in self._processes:
@@ -66,7 +66,7 @@ class Builders(Generic[View]):
             candidates: list[Case] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             # It was killed, or met an error that will now show here. A view is not shared between threads.
-            return self._language.build(self._language.parse(case), edit)
+            return self._pass_set.build(self._pass_set.parse(case), edit)
         except BaseException:
             # Its answer would go to the next question.
             process.kill()
@@ -85,10 +85,10 @@ def _send(process: subprocess.Popen[bytes], message: object) -> None:
 def serve() -> None:
     """When shrink has gone, the end of its input ends it."""
     gc.set_threshold(50_000)
-    language, parsed = pickle.load(sys.stdin.buffer), None
+    pass_set, parsed = pickle.load(sys.stdin.buffer), None
     while True:
         case, edit = pickle.load(sys.stdin.buffer)
         if parsed != (case, case.facts):
-            parsed, view = (case, case.facts), language.parse(case)
-        pickle.dump(list(language.build(view, edit)), sys.stdout.buffer)
+            parsed, view = (case, case.facts), pass_set.parse(case)
+        pickle.dump(list(pass_set.build(view, edit)), sys.stdout.buffer)
         sys.stdout.buffer.flush()

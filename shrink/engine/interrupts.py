@@ -15,6 +15,8 @@ from shrink.runners.executor import Executor, OutOfTime
 # Nothing happens if it comes after the handler has gone.
 _SIGNAL = signal.SIGURG
 _EVERY_SECONDS = 0.05
+# The budget's end can move, by the time that it takes to save a result.
+_LONGEST_SLEEP = 5.0
 # Passes are pure, and a search's scheduler ends with it. So nothing is left half done.
 _INTERRUPTED = ("shrink.passes.", "shrink.engine.scheduler")
 # These would be left half done.
@@ -30,7 +32,7 @@ def passes_interrupted(executor: Executor) -> Iterator[None]:
     done = threading.Event()
 
     def remind() -> None:
-        while not done.wait(_EVERY_SECONDS):
+        while not done.wait(min(max((executor.remaining() or 0) / 2, _EVERY_SECONDS), _LONGEST_SLEEP)):
             if executor.remaining() == 0:
                 signal.pthread_kill(me.ident or 0, _SIGNAL)
 

@@ -100,13 +100,13 @@ def _has_costly_runs(case: Case) -> bool:
 
 
 class Search(Generic[View]):
-    def __init__(self, subject: Subject, language: PassSet[View]) -> None:
+    def __init__(self, subject: Subject, pass_set: PassSet[View]) -> None:
         self.subject = subject
-        self.language = language
+        self.pass_set = pass_set
         self.case = subject.current
         """What new candidates are built on: the accepted case, or a merge that is ahead of it."""
         self.in_order = not _has_costly_runs(self.case)
-        self.scheduler = Scheduler(language.passes, language.parse(self.case), 1 if self.in_order else subject.slots)
+        self.scheduler = Scheduler(pass_set.passes, pass_set.parse(self.case), 1 if self.in_order else subject.slots)
         self.attempts: dict[Future[Tested], _Attempt[View]] = {}
         self.merges: list[Case] = []
         """Those since the last case that both held and was built on."""
@@ -165,7 +165,7 @@ class Search(Generic[View]):
         self.subject.working_on(chunk.label)
         # A chunk that fails is split, which tells more than its other forms would.
         candidates: Iterable[Case] = self._candidates(chunk.edit, only_first=len(chunk.parts) > 1)
-        if self.language.builds_apart or (candidates := list(candidates)):
+        if self.pass_set.builds_apart or (candidates := list(candidates)):
             return pool.submit(self._test, candidates, _Attempt(chunk, self.case, cancel))
         nothing: Future[Tested] = Future()
         nothing.set_result(None)
@@ -176,7 +176,7 @@ class Search(Generic[View]):
         view, base = self.scheduler.view, self.case
 
         def build() -> Iterator[Case]:
-            yield from (it for it in self.language.build(view, edit) if it.simpler_than(base))
+            yield from (it for it in self.pass_set.build(view, edit) if it.simpler_than(base))
 
         return islice(build(), 1 if only_first else None)
 
@@ -270,7 +270,7 @@ class Search(Generic[View]):
     def _build_on(self, case: Case) -> None:
         if case is not self.case:
             self.case = case
-            self.scheduler.look_at(self.language.parse(case))
+            self.scheduler.look_at(self.pass_set.parse(case))
             for attempt in self.attempts.values():
                 if attempt.chunk and self.scheduler.again(attempt.chunk) is None:
                     attempt.cancel.set()

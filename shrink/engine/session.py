@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from shrink.core.case import Case
@@ -151,41 +151,46 @@ class Session:
         if same_program and verdict.rejection == Rejection(Reason.PASSES):
             self.predicate.memory.note_test(case, Tally(), None)
             verdict = self.judge(case)
-        _log.debug("as a %s of %d tokens: %.200s", case.level, case.tokens, verdict)
-        if verdict:
-            self.accept(case, verdict)
-        return self.current is case
+        return self._take(case, verdict)
 
     def adopt_any(self, cases: Sequence[Case]) -> bool:
-        """Tries them side by side, and adopts the first that turns out to hold."""
+        """Tries parts of the current case side by side, and adopts the first that turns out to hold."""
         tries = [(case, threading.Event()) for case in cases]
         with ThreadPoolExecutor(self.slots) as pool:
-            runs = {pool.submit(self.try_candidate, case, cancel, patient=True): case for case, cancel in tries}
+            runs = {pool.submit(self._try_part, case, cancel): case for case, cancel in tries}
             try:
                 for run in as_completed(runs):
-                    verdict = run.result()
-                    _log.debug("as a %s of %d tokens: %.200s", runs[run].level, runs[run].tokens, verdict)
-                    if verdict:
-                        self.accept(runs[run], verdict)
-                        return self.current is runs[run]
+                    is_adopted = self._take(runs[run], run.result())
+                    if run.result():
+                        return is_adopted
             finally:
                 for _, cancel in tries:
                     cancel.set()
                 pool.shutdown(cancel_futures=True)
         return False
 
+    def _take(self, case: Case, verdict: Verdict) -> bool:
+        _log.debug("as a %s of %d tokens: %.200s", case.level, case.tokens, verdict)
+        if verdict:
+            self.accept(case, verdict)
+        return self.current is case
+
     def offer(self, case: Case) -> bool:
         """Adopts it only if it is simpler."""
         return case.simpler_than(self.current) and self.adopt(case)
 
-    def search(self, language: PassSet[View], *, retry: bool = True) -> bool:
+    def search(self, pass_set: PassSet[View], *, retry: bool = True, most_runs: float = math.inf) -> bool:
         """Whether it gained. A retry round gives each edit that failed earlier another try, alone."""
-        before = self.current
-        language = language.selected(self.options.passes, self.options.skip_passes)
-        while True:
-            Search(self, language).run(retry)
-            if not self._unconfirmed or self.confirm():
-                return self.current is not before
+        before, last_run = self.current, self._last_run
+        pass_set = pass_set.selected(self.options.passes, self.options.skip_passes)
+        self._last_run = min(last_run, self.executor.runs + most_runs)
+        try:
+            while True:
+                Search(self, pass_set).run(retry)
+                if not self._unconfirmed or self.confirm():
+                    return self.current is not before
+        finally:
+            self._last_run = last_run
 
     def require(self, check: Check) -> bool:
         """From now on candidates must pass the check, if the current case does."""
@@ -235,27 +240,33 @@ class Session:
         self.executor.prechecked.add(case.digest)
         return None
 
-    def try_candidate(self, case: Case, cancel: threading.Event, *, patient: bool = False) -> Verdict:
+    def try_candidate(self, case: Case, cancel: threading.Event) -> Verdict:
         base = self.current
-        if self._holds_a_secret(case):
-            return Verdict(Rejection(Reason.HOLDS_A_SECRET))
         # A guess is worth its risk only where a run is a whole compile by PyTorch.
-        guesses = not patient and base.tokens < _SMALL_TOKENS and compiles_graphs(base)
+        guesses = base.tokens < _SMALL_TOKENS and compiles_graphs(base)
         if guesses and self._needed.would_pass(base, case):
             return Verdict(Rejection(Reason.LACKS_NEEDED_CALL))
-        if rejection := self.precheck_failure(case, cancel):
+        if rejection := self._rejection_before_running(case, cancel):
             return Verdict(rejection)
-        timeout = self.executor.timeout(patient=patient)
-        job = Job(case, timeout, fresh=not self._reuse, stop_at=self._shortcuts, is_candidate=not patient)
-        verdict = self.predicate.judge(job, cancel)
-        # Of several parts of an input, all but one are expected to pass. That is no reason to doubt it.
-        if not patient:
-            self._counted(verdict)
+        job = replace(self._job(case, self.executor.timeout(patient=False)), is_candidate=True)
+        verdict = self._counted(self.predicate.judge(job, cancel))
         if verdict.rejection == Rejection(Reason.PASSES) and base is self.current and len(case.text) < 1 << 16:
             self.findings.passing.append(case)
             if guesses:
                 self._needed.passed(base, case)
         return verdict
+
+    def _try_part(self, case: Case, cancel: threading.Event) -> Verdict:
+        """It may take as long as the input did. All parts but one are expected to pass, so that raises no doubt."""
+        if rejection := self._rejection_before_running(case, cancel):
+            return Verdict(rejection)
+        return self.predicate.judge(self._job(case, self.executor.timeout(patient=True)), cancel)
+
+    def _rejection_before_running(self, case: Case, cancel: threading.Event) -> Rejection | None:
+        return Rejection(Reason.HOLDS_A_SECRET) if self._holds_a_secret(case) else self.precheck_failure(case, cancel)
+
+    def _job(self, case: Case, timeout: float) -> Job:
+        return Job(case, timeout, fresh=not self._reuse, stop_at=self._shortcuts)
 
     def _counted(self, verdict: Verdict) -> Verdict:
         if not verdict and self.current is self.original and next(self._rejections) >= _SUSPICIOUS_REJECTIONS:
@@ -267,7 +278,7 @@ class Session:
         return () if self.failure.kind in _SHOWN_BY_RUNNING else tuple(it for it in points if it not in outcome.reached)
 
     def _holds_a_secret(self, case: Case) -> bool:
-        """One that the input did not. A lowering may have met it as a constant."""
+        """One that the input did not. A capture may have met it as a constant."""
         secrets = self.executor.secrets
         if len(case.text) > _LARGEST_LOWERED or not secrets.are_in(case.text):
             return False
@@ -325,7 +336,11 @@ class Session:
                 bad, stride = index, stride * 2
         for lost in self.history[good + 1 :]:
             self.predicate.forget(lost)
-        del self.history[good + 1 :]
+        self.go_back_to(good)
+
+    def go_back_to(self, index: int) -> None:
+        """To that case of the history. The steps after it are withdrawn."""
+        del self.history[index + 1 :]
         self.current, self._shortcuts = self.history[-1], ()
         self.findings.passing = []
         if not self._is_branch:

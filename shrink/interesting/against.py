@@ -9,10 +9,9 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shrink.core.command import ASSIGNMENT, Command, Word, segments
+from shrink.core.command import ASSIGNMENT, Command, Word, plain_name, segments
 from shrink.core.edits import Replacement, splice
 
-_VERSION_SUFFIX = re.compile(r"(?<=^python)[\d.]+t?$|-[\d.]+$")
 # pip writes the second form where the interpreter's path is long.
 _SHEBANG = re.compile(r"""#!\s*(?:\S*/env\s+(?:-S\s+)?|/bin/sh\n'''exec' ["']?)?((?:[^\s"']*/)?python[\d.]*)\b""")
 
@@ -26,12 +25,7 @@ class Program:
 
     @property
     def name(self) -> str:
-        return plain_name(self.word.text.strip("'\""))
-
-
-def plain_name(program: str) -> str:
-    """`mlir-opt` for `/usr/bin/mlir-opt-19`, and `python` for `python3.11`."""
-    return _VERSION_SUFFIX.sub("", os.path.basename(program))
+        return plain_name(self.word.unquoted)
 
 
 def programs(command: str, python: str) -> list[list[Program]]:
@@ -44,7 +38,7 @@ def programs(command: str, python: str) -> list[list[Program]]:
         return path and os.path.abspath(path)
 
     def program(word: Word) -> Program | None:
-        name = word.text.strip("'\"")
+        name = word.unquoted
         if ASSIGNMENT.match(name) or not (path := find(name)):
             return None
         if plain_name(name) == "python":

@@ -86,9 +86,11 @@ def establish(
     executor: Executor,
     hooks: Hooks,
     known: Steadiness | None = None,
-    earlier: Sequence[Outcome] | None = (),
+    earlier: Sequence[Outcome] = (),
+    *,
+    assume_steady: bool = False,
 ) -> Baseline:
-    """`earlier` runs of the input count too. With None, an input that fails at once is taken to be steady.
+    """`earlier` runs of the input count too. With `assume_steady`, one that fails at once is not run again.
 
     With a `known` steadiness, as on `--resume`, the input is run only until it has failed.
     """
@@ -97,7 +99,7 @@ def establish(
     patient = min(executor.timeout(patient=True), max(options.budget or math.inf, LEAST_FIRST_TIMEOUT))
     limit = options.hang or patient
     # The place of a hang is what several runs have in common.
-    may_assume = earlier is None and options.hang is None and not paired.is_wanted(options)
+    may_assume = assume_steady and options.hang is None and not paired.is_wanted(options)
     # Timings are repeated until they are sure, so a slowdown does not count as flaky.
     known = Steadiness(Tally(1, 1)) if options.slower else known
     repeats = 0 if options.check or (known and options.hang is None) else REPEATS
@@ -113,7 +115,7 @@ def establish(
         for command in (case.command, options.control or case.command):
             executor.runner.prepare(replace(case, command=command))
     outcomes = executor.run_all([observed, *[Job(case, limit, fresh=True)] * beside])
-    outcomes += earlier or ()
+    outcomes += earlier
     hooks.check_first_run(outcomes[0])
     executor.profile = outcomes[0].profile
     case = replace(case, profile=executor.profile)

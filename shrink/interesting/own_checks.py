@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import linecache
 import re
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 from shrink.interesting.failures import Failure, Kind
@@ -51,4 +54,9 @@ def _is_torch_check(frame: Frame) -> bool:
 def _line(frame: Frame, source: str, folder: Path) -> str:
     if frame.file == INPUT:
         return "".join(source.split("\n")[frame.line - 1 : frame.line])
+    archive, is_archived, member = str(folder / frame.file).partition(".zip/")
+    if is_archived:
+        with contextlib.suppress(OSError, KeyError, zipfile.BadZipFile):
+            text = zipfile.Path(f"{archive}.zip", member).read_bytes().decode(errors="replace")
+            return _line(replace(frame, file=INPUT), text, folder)
     return linecache.getline(str(folder / frame.file), frame.line)

@@ -12,7 +12,7 @@ from shrink.core.case import Case
 from shrink.interesting.failures import Failure, Kind
 from shrink.interesting.flaky import Repeats, Tally
 from shrink.interesting.rejection import Reason, Rejection
-from shrink.interesting.signature import Signature, observe
+from shrink.interesting.signature import Signature, first_failure, observe
 from shrink.runners.job import Job, Outcome
 
 _MOST_OTHER_CRASHES = 10
@@ -108,7 +108,7 @@ class Predicate:
         key = check_key(case.digest, check.name)
         if key not in self.memory.checks:
             job = replace(check.job(case), single=True)
-            failure = next(iter(observe(job.case, self.run(job, cancel))[1]), None)
+            failure = first_failure(job.case, self.run(job, cancel))
             if check.expected:
                 failure = failure or Failure(Kind.EXIT, "it finds no fault")
                 failure = None if check.expected.search(failure.message) else failure

@@ -17,7 +17,7 @@ from shrink.interesting.rejection import Reason, Rejection
 from shrink.interesting.wording import normalise
 from shrink.runners.job import Outcome
 
-_TIMED_OUT, _OVER_MEMORY = "no end in the time allowed", "it took far more memory than the input"
+TIMED_OUT, _OVER_MEMORY = "no end in the time allowed", "it took far more memory than the input"
 _DIFFERENCE = re.compile(r"(absolute|relative) difference[^:\n]*: (nan|inf|[\d.e+-]+)", re.I)
 # Differences above these are not rounding in any common precision.
 _BEYOND_ROUNDING = {"absolute": 0.01, "relative": 0.02}
@@ -37,7 +37,7 @@ def observe(case: Case, outcome: Outcome, *, echoes: bool = False) -> tuple[str,
     if compared := outcome.comparison:
         return text, [Failure(Kind(compared.kind), compared.message, compared.family)]
     if outcome.timed_out:
-        return text, [Failure(Kind.HANG, _TIMED_OUT, stack=tuple(crash_stack(text)))]
+        return text, [Failure(Kind.HANG, TIMED_OUT, stack=tuple(crash_stack(text)))]
     if outcome.passed:
         return text, []
     if outcome.over_memory:
@@ -51,10 +51,14 @@ def observe(case: Case, outcome: Outcome, *, echoes: bool = False) -> tuple[str,
     return text, found
 
 
+def first_failure(case: Case, outcome: Outcome) -> Failure | None:
+    """The most telling one, or None when the run passed."""
+    return next(iter(observe(case, outcome)[1]), None)
+
+
 def describe(case: Case, outcome: Outcome) -> str | None:
-    """How a run failed, or None when it passed."""
-    found = observe(case, outcome)[1]
-    return found[0].message if found else None
+    failure = first_failure(case, outcome)
+    return failure.message if failure else None
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,24 @@ def shown_failure(signature: Signature, case: Case, outcome: Outcome) -> Failure
     if isinstance(signature, SameFailure):
         return next(filter(signature.is_same, found), wanted)
     return next((it for it in found if it.key == wanted.key), wanted)
+
+
+@dataclass(frozen=True)
+class SameWords:
+    """Stricter than another signature: the message must stay as it is, with its numbers and names."""
+
+    usual: Signature
+    message: str
+
+    @property
+    def failure(self) -> Failure:
+        return self.usual.failure
+
+    def rejection_reason(self, case: Case, outcome: Outcome) -> Rejection | None:
+        if rejection := self.usual.rejection_reason(case, outcome):
+            return rejection
+        shown = shown_failure(self.usual, case, outcome).message
+        return None if shown == self.message else Rejection(Reason.OTHER_FAILURE, shown)
 
 
 def _first_diagnostic(found: list[Failure]) -> Failure | None:

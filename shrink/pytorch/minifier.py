@@ -61,7 +61,7 @@ def minifier(
     if not subject.learn(live.runnable(live.graph, {}) or (fail_f, inps)) and not skip_sanity:
         raise RuntimeError("Input graph did not fail the tester")
 
-    subject.search(graphs.language(STRUCTURE), lambda case: live.runnable(graphs.graph(case), {}))
+    subject.search(graphs.pass_set(STRUCTURE), lambda case: live.runnable(graphs.graph(case), {}))
     graph = graphs.graph(subject.current)
     sizes = live.sizes(graph)
     subject.current = Case("sizes", " ".join(map(str, sizes)), "")

@@ -58,7 +58,7 @@ class Executor:
         """For a failure that shows only beside a second command: makes the runs for a job, and compares them."""
         self.on_run: Callable[[], None] = lambda: None
         self.profile: Profile | None = None
-        """Of the input. A case that a lowering has made anew runs within its limits too."""
+        """Of the input. A case that a capture has made anew runs within its limits too."""
         self.secrets = Secrets({})
         """These are masked in all that a run prints."""
         self.prechecked: set[str] = set()
@@ -155,7 +155,7 @@ class Executor:
         self._slowest = max(self._slowest, seconds)
 
     def timeout(self, *, patient: bool) -> float:
-        """Candidates of the search get a tight one. Lowerings, probes and checks may take as long as the input did."""
+        """Candidates of the search get a tight one. Captures, probes and checks may take as long as the input did."""
         if self.options.hang is not None:
             return self.options.hang
         limit = self.options.timeout or max(_FIRST_TIMEOUT, self._slowest * 2)

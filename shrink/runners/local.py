@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,9 @@ from shrink.guest.probes import timing
 from shrink.runners import bytecode, environment, gpus, missing_tools, resources
 from shrink.runners.job import Job, Outcome
 from shrink.runners.lock import SharedLock
-from shrink.runners.sandbox.policy import Sandbox
+from shrink.runners.sandbox.policy import Policy
 from shrink.runners.sandbox.workspace import Workspace, files_in
+from shrink.runners.sandbox.workspaces import Workspaces
 from shrink.runners.server import Server
 from shrink.runners.site import Site
 from shrink.runners.usage import Usage
@@ -48,7 +49,7 @@ class Setup:
     jobs: int | None = None
     site: Site | None = None
     """Without one, jobs run in an empty folder."""
-    allow_write: tuple[Path, ...] = ()
+    policy: Policy = field(default_factory=Policy)
     gpus: int = 1
     """How many cards jobs may be spread over."""
     hangs: bool = False
@@ -67,7 +68,7 @@ class LocalRunner:
         self._environment = environment.for_jobs(os.environ, self._scratch, setup.python, hangs=setup.hangs)
         self._plain = self._start_plain()
         self._warm = WarmServers(self._environment, self._site.folder, self._scratch)
-        self._sandbox = Sandbox(self._scratch, setup.allow_write, self._works)
+        self._workspaces = Workspaces(setup.policy, self._scratch, self._works)
         self._lock = threading.Lock()
         self._lock_on_runs = SharedLock()
         self._turns = itertools.count()
@@ -80,14 +81,14 @@ class LocalRunner:
         server, packages = self._warm.server_for(case), bytecode.uncompiled_packages(self.setup.python)
         if server and "torch" in server.preload and packages and self.slots > 3 and not self._compiler:
             line = bytecode.compile_command(packages, server.preload, self.slots)
-            self._compiler = self._fork(self._plain, self._sandbox.open(self._site, case), Job(case))
+            self._compiler = self._fork(self._plain, self._workspaces.open(self._site, case), Job(case))
             self._compiler.start({"remove": [], "copy": {}, "arguments": (), "line": line})
 
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         with self._lock_on_runs.shared(cancel):
             outcome = self._run_somehow(job, cancel)
             for attempts in range(2, 2 + _MOST_WIDENINGS * job.observed):
-                if not self._sandbox.widen(job.site or self._site, outcome.output):
+                if not self._workspaces.widen(job.site or self._site, outcome.output):
                     break
                 outcome = replace(self._run_somehow(job, cancel), attempts=attempts)
             if outcome.reused and outcome.status < 0 and not (outcome.timed_out or outcome.over_memory):
@@ -116,7 +117,7 @@ class LocalRunner:
                 server.close()
             for server in servers:
                 server.wait()
-        self._sandbox.close()
+        self._workspaces.close()
         remove_tree(str(self._scratch))
 
     def _run_somehow(self, job: Job, cancel: threading.Event) -> Outcome:
@@ -142,7 +143,7 @@ class LocalRunner:
         restorable = set(job.probes) <= {"eager"} and "<" not in case.command
 
         def fork() -> Worker:
-            return self._fork(server, self._sandbox.open(job.site or self._site, case), job, pooled)
+            return self._fork(server, self._workspaces.open(job.site or self._site, case), job, pooled)
 
         worker = server.pool.take(job.fresh or not restorable, self.slots, fork, cancel) if pooled else fork()
         try:

@@ -23,7 +23,7 @@ class Site:
         return tuple(dict.fromkeys([self.folder, self.real_file.parent, (self.folder / self.file.parent).resolve()]))
 
     def for_name(self, name: str) -> Site:
-        """A lowering's file has a name of its own, and stands beside the input."""
+        """A capture's file has a name of its own, and stands beside the input."""
         return Site(self.folder, self.file.with_name(name))
 
     def below(self, root: Path) -> Site:

@@ -8,46 +8,22 @@ import signal
 import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from shrink.core.errors import Unverified
 from shrink.guest import channel
+from shrink.runners.clipped import Clipped
 from shrink.runners.job import Cancelled, Outcome
 from shrink.runners.sandbox.workspace import Workspace
 from shrink.runners.usage import Usage
 
-_KEPT_BYTES = 1 << 19
 _GRACE_SECONDS = 1.0
 
 
 class WorkerLost(Exception):
     """The worker or its server went away for reasons that are not the candidate's."""
-
-
-class _Clipped:
-    """The start and the end of a stream of any length."""
-
-    def __init__(self) -> None:
-        self.head = bytearray()
-        self.tail: deque[bytes] = deque()
-        self.tail_size = 0
-        self.gap = b""
-
-    def add(self, data: bytes) -> None:
-        if len(self.head) < _KEPT_BYTES:
-            self.head += data
-            return
-        self.tail.append(data)
-        self.tail_size += len(data)
-        while self.tail_size > _KEPT_BYTES:
-            self.tail_size -= len(self.tail.popleft())
-            self.gap = b"\n[...]\n"
-
-    def text(self) -> str:
-        return (self.head + self.gap + b"".join(self.tail)).decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -120,7 +96,7 @@ class Worker:
             raise WorkerLost
 
     def _gather(self, outputs: list[int], watch: Watch) -> Outcome:
-        streams = {descriptor: _Clipped() for descriptor in outputs}
+        streams = {descriptor: Clipped() for descriptor in outputs}
         watched = [*outputs, self.work.fileno(), self.lifeline.fileno()]
         started = time.monotonic()
         reached: set[str] = set()
@@ -180,7 +156,7 @@ def _readable(descriptors: list[int], seconds: float) -> list[int]:
     return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
 
 
-def _drain(descriptor: int, stream: _Clipped, patience: float) -> None:
+def _drain(descriptor: int, stream: Clipped, patience: float) -> None:
     # Bounded, since a descendant may go on writing.
     for _ in range(64):
         if not _readable([descriptor], patience) or not (data := os.read(descriptor, 1 << 16)):

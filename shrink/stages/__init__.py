@@ -36,6 +36,8 @@ class Listed:
 _SCRIPT, _PROJECT, _GRAPH, _KERNEL = "script.stage", "project.stage", "graph.stage", "kernel.stage"
 STAGES = (
     Listed(_SCRIPT, "script", inputs=("python",)),
+    # Here, so that it is the last resort: one file is better than several.
+    Listed("project.copies", "script", follows=(_SCRIPT, _PROJECT)),
     Listed(_PROJECT, "script", follows=(_SCRIPT, _PROJECT)),
     # A large graph that was saved or captured is read again, for the cuts that only its record allows.
     Listed(_GRAPH, "graph", follows=(_SCRIPT, _GRAPH)),
@@ -45,6 +47,7 @@ STAGES = (
     Listed("mlir.stage", "ir", inputs=("mlir",)),
     Listed("llvm", "ir", inputs=("llvm",)),
     Listed("cpp", "script", inputs=("cpp",)),
+    Listed("cpp_headers", "script", follows=("cpp",)),
     Listed("text", "script", inputs=("text", "ptx")),
 )
 """From the user's form to the compiler's. Of several stages that could be captured, the last is tried first."""
@@ -71,7 +74,7 @@ def descend(session: Session, first: Listed) -> None:
     with session.attachments(), passes_interrupted(session.executor):
         first.stage.first_cuts(session)
         current = _stage_of(session.current, first)
-        current = _capture(session, _followers(session, current)) or current
+        current = _capture(session, (it for it in _followers(session, current) if it.stage.captures_first)) or current
         while True:
             _reduce(session, current.stage)
             lower = _capture(session, (it for it in _followers(session, current) if it.stage.captures_again))
@@ -110,7 +113,13 @@ def _capture(session: Session, stages: Iterable[Listed]) -> Listed | None:
 
 
 def _reduce(session: Session, stage: Stage) -> None:
-    stage.controls(session)
-    for passes in stage.passes:
-        session.search(passes)
-    stage.reduce(session)
+    from shrink.stages.further_files import reduce_further_files
+
+    while True:
+        stage.controls(session)
+        for passes in stage.passes:
+            session.search(passes)
+        stage.reduce(session)
+        # What has gone from the other files may be all that held some of the main one.
+        if not reduce_further_files(session):
+            return

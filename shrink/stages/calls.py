@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from shrink.core.blame import Effect
 from shrink.core.case import Case
-from shrink.core.command import PLACEHOLDER, Word, program, segments
+from shrink.core.command import PLACEHOLDER, Word, plain_name, program, segments
 from shrink.core.edits import Replacement, splice
 from shrink.engine.ablation import Ablation, Workaround
 from shrink.runners.job import Job
@@ -52,7 +51,7 @@ def tool_of(text: str) -> str:
     """The program of a simple command, without its folder and version."""
     if "ireeOptRunMain" in text:
         return "iree-opt"
-    return re.sub(r"-\d+$", "", os.path.basename(program(segments(text)[0]).text.strip("'\"")))
+    return plain_name(program(segments(text)[0]).unquoted)
 
 
 def failing_call(ablation: Ablation, case: Case) -> Call:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 import signal
 
 from shrink.core.case import Case
-from shrink.core.command import ASSIGNMENT, PLACEHOLDER, Word, program, segments
+from shrink.core.command import ASSIGNMENT, PLACEHOLDER, Word, plain_name, program, segments
 from shrink.core.edits import Replacement, splice
 from shrink.core.languages import LIT_LINE, comment_mark
 from shrink.interesting.signature import describe
@@ -52,7 +51,7 @@ def lit_test(case: Case, outcome: Outcome | None = None) -> str:
 def _as_upstream(words: list[Word]) -> Replacement:
     """A project's tests name its tools without a folder or a version, and lit sets variables only through `env`."""
     tool = program(words)
-    name, end = re.sub(r"-\d+$", "", os.path.basename(tool.text.strip("'\""))), tool.span.end
+    name, end = plain_name(tool.unquoted), tool.span.end
     if stand_in := next((word for word in words if "ireeOptRunMain" in word.text), None):
         name, end = "iree-opt", stand_in.span.end
     elif not re.search(r"opt|llc|lli|clang|mlir|llvm|iree|FileCheck", name):

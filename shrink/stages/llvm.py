@@ -62,7 +62,7 @@ def _find_reducer(session: Session) -> str | None:
 def _reducers(case: Case) -> Iterator[str]:
     """The ones beside the command's programs, with their version's suffix, and then any."""
     for words in segments(case.command):
-        tool = program(words).text.strip("'\"")
+        tool = program(words).unquoted
         if match := re.fullmatch(r"(.*/)?(?:llc|opt|lli|clang|clang\+\+|llvm-[a-z]+)(-\d+)?", tool):
             yield f"{match[1] or ''}llvm-reduce{match[2] or ''}"
             if found := shutil.which(tool):

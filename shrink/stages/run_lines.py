@@ -15,7 +15,7 @@ from typing import NamedTuple
 from shrink.core.case import Case
 from shrink.core.command import program, segments
 from shrink.core.edits import Replacement, splice
-from shrink.core.errors import InputError, NotReproduced
+from shrink.core.errors import Cause, InputError, NotReproduced
 from shrink.interesting.baseline import signature_of
 from shrink.runners.executor import Executor
 from shrink.runners.installed import installed
@@ -139,6 +139,7 @@ def with_installed_tools(command: str, name: str) -> str:
             continue
         tool = next(iter(installed(word.text)), iree_opt() if word.text == "iree-opt" else None)
         if tool is None:
-            raise InputError(f"{name} asks for {word.text}, which is not on the PATH. Install it, or give --run.")
+            message = f"{name} asks for {word.text}, which is not on the PATH. Install it, or give --run."
+            raise InputError(message, cause=Cause.MISSING_TOOL)
         changes.append(Replacement(*word.span, tool))
     return splice(command, changes)

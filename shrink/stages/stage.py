@@ -18,8 +18,10 @@ from shrink.runners.executor import Executor
 class Stage:
     capture: Callable[[Session], bool] = lambda session: False
     """Takes this form out of the current case, which is of a stage that this one follows. Whether it was adopted."""
+    captures_first: bool = True
+    """Whether the capture is tried before the stage above has been reduced."""
     captures_again: bool = False
-    """Whether a capture that failed is worth another try once the stage above has been reduced."""
+    """Whether it is tried once the stage above has been reduced."""
     controls: Callable[[Session], object] = lambda session: None
     """Puts in force the runs that every candidate must pass, with `session.require`."""
     passes: tuple[PassSet[Any], ...] = ()

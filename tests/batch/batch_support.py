@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from shrink.core.errors import InputError
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
+from shrink.runners.sandbox.isolation import Isolation
+from shrink.runners.sandbox.policy import Policy
 
 
 @cache
 def why_no_sandbox():
     try:
-        Bubblewrap(sys.executable, (), confined=True).check()
+        Isolation(Policy(isolated=True)).check()
     except InputError as error:
         return str(error)
     return ""

@@ -14,9 +14,10 @@ from batch.batch_support import needs_sandbox, processes_naming
 from shrink.batch.private_folder import disarm
 from shrink.runners.job import Cancelled
 from shrink.runners.resources import visible_gpus
-from shrink.runners.sandbox import bubblewrap as sandbox_module
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
-from shrink.runners.sandbox.limits import Limits, run_limited
+from shrink.runners.sandbox import isolation as sandbox_module
+from shrink.runners.sandbox.isolation import Isolation
+from shrink.runners.sandbox.limits import Limits, Watcher
+from shrink.runners.sandbox.policy import Policy
 
 pytestmark = needs_sandbox
 LIMITS = Limits(memory=200 << 20, processes=20, disk=8 << 20, seconds=100)
@@ -27,10 +28,9 @@ def run(tmp_path):
     (tmp_path / "item").mkdir()
 
     def run(code, limits=LIMITS, allow_read=(), confined=True, stop=None, **options):
-        sandbox = Bubblewrap(sys.executable, allow_read, confined)
-        command = [sys.executable, "-c", code]
-        stop = stop or threading.Event()
-        return run_limited(sandbox, command, tmp_path / "item", limits, variables={}, stop=stop, **options)
+        sandbox = Isolation(Policy(confined, tuple(allow_read)))
+        watcher = Watcher(stop or threading.Event(), **options)
+        return sandbox.run([sys.executable, "-c", code], tmp_path / "item", limits, watcher)
 
     return run
 
@@ -76,7 +76,7 @@ def test_an_interpreter_in_the_home_folder_does_not_bring_all_of_it(tmp_path, mo
     monkeypatch.setattr(
         sandbox_module, "_interpreter", lambda _: sandbox_module._Interpreter((str(tmp_path),), "", True)
     )
-    sandbox = Bubblewrap(sys.executable, (), confined=True)
+    sandbox = Isolation(Policy(isolated=True))
     assert sandbox.shows(str(tmp_path / "lib"))
     assert not sandbox.shows(str(tmp_path / "notes"))
 
@@ -97,9 +97,9 @@ def test_packages_installed_beside_shrink_are_shown_but_not_the_rest_of_a_checko
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(sandbox_module, "_PACKAGE", tmp_path / "shrink")
     monkeypatch.setattr(sandbox_module, "_interpreter", sandbox_module._interpreter.__wrapped__)
-    assert Bubblewrap(sys.executable, (), confined=True).shows(str(tmp_path / "click"))
+    assert Isolation(Policy(isolated=True)).shows(str(tmp_path / "click"))
     (tmp_path / "pyproject.toml").touch()
-    assert not Bubblewrap(sys.executable, (), confined=True).shows(str(tmp_path / "notes"))
+    assert not Isolation(Policy(isolated=True)).shows(str(tmp_path / "notes"))
 
 
 @pytest.mark.gpu

@@ -4,7 +4,6 @@ import fcntl
 import os
 import subprocess
 import sys
-import threading
 import uuid
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from support import needs, needs_triton_36
 from shrink.batch import diagnosis
 from shrink.core.result import Result
 from shrink.runners import resources
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
-from shrink.runners.sandbox.limits import Limits, run_limited
+from shrink.runners.sandbox.isolation import Isolation
+from shrink.runners.sandbox.limits import Limits, Watcher
+from shrink.runners.sandbox.policy import Policy
 
 pytestmark = needs_sandbox
 FUSION = """\
@@ -135,10 +135,8 @@ for gpu in resources.visible_gpus():
     except job.Cancelled:
         print("held")
 """
-    sandbox, limits = Bubblewrap(sys.executable, (), confined=True), Limits(1 << 30, 20, 8 << 20, 100)
+    sandbox, limits = Isolation(Policy(isolated=True)), Limits(1 << 30, 20, 8 << 20, 100)
     with cards[2].open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        ended = run_limited(
-            sandbox, [sys.executable, "-c", code], tmp_path, limits, variables={}, stop=threading.Event()
-        )
+        ended = sandbox.run([sys.executable, "-c", code], tmp_path, limits, Watcher())
     assert ended.stdout.split() == ["held", "free"]

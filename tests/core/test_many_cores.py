@@ -93,12 +93,12 @@ def test_builders_give_the_candidates_that_one_process_would(killed):
         PYTHON.parse(Case("k.py", text, "python {}", files, facts={"failure": it})) for it in ("assertion", "mismatch")
     ]
     with closing(Builders(PYTHON, lambda view: view.case, slots=6)) as builders:
-        assert builders.language.builds_apart
+        assert builders.pass_set.builds_apart
         for process in builders._processes if killed else ():
             process.kill()
         for view in views:
             edits = [edit for definition in PYTHON.passes for edit in itertools.islice(definition.edits(view), 1)]
-            built = [list(builders.language.build(view, edit)) for edit in edits]
+            built = [list(builders.pass_set.build(view, edit)) for edit in edits]
             assert any(built) and built == [list(PYTHON.build(view, edit)) for edit in edits]
             assert all(it.files["triton"] is files["triton"] for cases in built for it in cases if it.files)
         assert killed or all(process.poll() is None for process in builders._processes)
@@ -110,7 +110,7 @@ def test_a_builder_that_is_still_at_work_does_not_outlast_the_budget():
         for process in builders._processes:
             process.send_signal(signal.SIGSTOP)
         with pytest.raises(OutOfTime):
-            builders.language.build(view, Edit("nothing"))
+            builders.pass_set.build(view, Edit("nothing"))
 
 
 def test_many_jobs_reach_the_result_that_one_does(tmp_path):

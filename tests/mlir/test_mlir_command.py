@@ -1,15 +1,33 @@
 """Reading and reducing command lines."""
 
 import pytest
+from pass_tables import assert_each_pass_has_a_row
 
 from shrink.core.case import Case
 from shrink.passes.command import COMMAND
 from shrink.stages.mlir.pipeline import reproducer_flag
 
 
-def commands(line):
+def commands(line, passes=COMMAND.passes):
     case = Case("a.mlir", "", line)
-    return {it.command for each in COMMAND.passes for edit in each.edits(case) for it in COMMAND.build(case, edit)}
+    return {it.command for each in passes for edit in each.edits(case) for it in COMMAND.build(case, edit)}
+
+
+ROWS = [
+    ("drop-commands", "opt {} | llc", "opt {}"),
+    ("drop-passes", "opt --a --b {}", "opt --a {}"),
+    ("drop-options", "opt --a='x=1 y=2' {}", "opt --a='x=1' {}"),
+    ("flatten-pipeline", "opt --pass-pipeline='builtin.module(a,b)' {}", "opt --a --b {}"),
+]
+
+
+@pytest.mark.parametrize(("name", "before", "after"), ROWS)
+def test_a_pass_gives_its_example(name, before, after):
+    assert after in commands(before, COMMAND.selected([name], ()).passes)
+
+
+def test_each_pass_has_a_row():
+    assert_each_pass_has_a_row("command", ROWS)
 
 
 def test_a_pipeline_loses_passes_options_and_nests():

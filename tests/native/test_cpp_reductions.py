@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from mlir.mlir_support import code
-from support import EXAMPLES, needs
+from support import EXAMPLES, make_project, needs, rerun
 
 import shrink
 from shrink.core.case import count_tokens
@@ -154,3 +154,24 @@ def test_the_cuda_example_ends_under_500_tokens_and_sizes_divisible_by_4_still_p
     assert "differ" in output_of(result, tmp_path, "again.cu", NVCC)
     (tmp_path / "round.cu").write_text(result.replace("331", "256"))
     subprocess.run(NVCC.format("round.cu"), shell=True, cwd=tmp_path, check=True)
+
+
+@needs("gcc")
+def test_the_project_s_headers_go_into_the_file(tmp_path, without_cvise, monkeypatch):
+    files = {
+        "main.c": '#include <stddef.h>\n#include "a.h"\n#include <lib/b.h>\nint main() { return twice(work(1)); }\n',
+        "a.h": '#pragma once\n#include "include/lib/b.h"\nstatic int twice(int n) { return 2 * n; }\n',
+        "include/lib/b.h": """
+            /* No register can hold this operand. */
+            #ifndef B_H
+            #define B_H
+            int work(int n) { __asm__ volatile("" : : "i"(n)); return n; }
+            #endif  // B_H
+        """,
+    }
+    monkeypatch.chdir(make_project(tmp_path, files))
+    result = shrink.reduce("main.c", run="gcc -Iinclude -c {} -o /dev/null")
+    (tmp_path / "a.h").unlink()
+    shutil.rmtree(tmp_path / "include")
+    assert "impossible constraint" in rerun(result).stderr and "-I" not in result.command
+    assert "#" not in result.output.read_text() and "twice" not in result.output.read_text()

@@ -35,16 +35,16 @@ OPERATIONS = [
 
 
 @pytest.fixture
-def survey(tmp_path, monkeypatch):
+def shape_traced(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(builtins, "trace_shapes", trace_shapes, raising=False)
     monkeypatch.setattr(torch, "compile", lambda function, **_: function)
 
-    def shape_traced(graph):
+    def traced(graph):
         run(shape_trace_case(graph, LIKE, respell=True))
         return with_shape_trace(graph, {it.name: it.read_bytes() for it in tmp_path.glob("graph-*")})
 
-    return shape_traced
+    return traced
 
 
 def run(case):
@@ -64,11 +64,11 @@ def random_graph(seed, length):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_every_edit_gives_a_program_that_runs(seed, survey):
-    graph = survey(random_graph(seed, 26 if seed == 5 else 8))
+def test_every_edit_gives_a_program_that_runs(seed, shape_traced):
+    graph = shape_traced(random_graph(seed, 26 if seed == 5 else 8))
     graph = comparing(graph, Comparison("torch.testing.assert_close")) if seed % 3 else graph
     graph = differentiated(graph) if seed > 2 else graph
-    language = Graphs(lambda it: graph_case(it, LIKE)).language([*STRUCTURE, *SPELLING])
+    language = Graphs(lambda it: graph_case(it, LIKE)).pass_set([*STRUCTURE, *SPELLING])
     edits = [edit for definition in language.passes for edit in definition.edits(graph)]
     cases = [case for edit in edits for case in language.build(graph, edit)]
     assert len(cases) > 20
@@ -77,8 +77,8 @@ def test_every_edit_gives_a_program_that_runs(seed, survey):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_parts_around_a_suspect_grow_and_run(seed, survey):
-    graph = replace(survey(random_graph(seed, 40)), suspects=("v20",))
+def test_the_parts_around_a_suspect_grow_and_run(seed, shape_traced):
+    graph = replace(shape_traced(random_graph(seed, 40)), suspects=("v20",))
     parts = [graph.edited(edit.replacements) for edit in around_suspects(graph)]
     assert [len(it.of("operation")) for it in parts] == [1, 5, 17]
     for part in parts:
@@ -97,22 +97,22 @@ def test_any_sixteen_operations_in_a_row_lie_in_one_slice_of_a_huge_graph(length
         assert any(it.issuperset(step.name for step in steps[start : start + 16]) for it in slices)
 
 
-def test_a_part_keeps_the_sizes_that_it_computes(survey):
+def test_a_part_keeps_the_sizes_that_it_computes(shape_traced):
     graph = random_graph(0, 8).without("output")
     sizes = Step("operation", "a.size(0)", "size"), Step("operation", "size // 2", "half")
-    graph = survey(graph.adding(*sizes, Step("operation", "v7[:half]", "last"), Step("output", "last")))
+    graph = shape_traced(graph.adding(*sizes, Step("operation", "v7[:half]", "last"), Step("output", "last")))
     graph = replace(graph, suspects=("last",))
     part = graph.edited(next(around_suspects(graph)).replacements)
     assert [it.name for it in part.of("operation")] == ["size", "half", "last"]
 
 
-def test_an_output_alone_keeps_the_writes_to_its_memory_and_no_others(survey):
+def test_an_output_alone_keeps_the_writes_to_its_memory_and_no_others(shape_traced):
     value = Value(True, None, (4,), (1,))
     steps = [Step("input", "torch.randn(4)", name, value=value) for name in ("cache", "log", "v0")]
     steps += [Step("operation", "cache[:2]", "head"), Step("operation", "head.add_(1)", "effect", effect=True)]
     steps += [Step("operation", f"v{n}.sin()", f"v{n + 1}") for n in range(6)]
     steps += [Step("operation", "log.copy_(v6)", "effect_1", effect=True), Step("output", "v6")]
-    graph = comparing(survey(Graph(tuple(steps))), Comparison("torch.testing.assert_close"))
+    graph = comparing(shape_traced(Graph(tuple(steps))), Comparison("torch.testing.assert_close"))
     [alone] = [graph.edited(edit.replacements) for edit in single_outputs(graph)]
     assert [step.source for step in alone.of("operation", "output")] == ["cache[:2]", "head.add_(1)", "cache"]
 
@@ -133,7 +133,7 @@ def test_two_neighbours_among_500_operations_are_found_in_few_runs(seed):
     subject = SimpleNamespace(slots=1, has_runs_left=True, try_candidate=try_candidate, working_on=lambda what: None)
     subject.current = graphs.case(Graph((*steps, Step("output", "v500"))))
     subject.accept = lambda case, verdict: setattr(subject, "current", case)
-    Search(subject, graphs.language(STRUCTURE)).run(retry=False)
+    Search(subject, graphs.pass_set(STRUCTURE)).run(retry=False)
     assert len(graphs.graph(subject.current).of("operation")) == 2
     assert len(tried) < 35
 
@@ -149,9 +149,9 @@ def test_two_neighbours_among_500_operations_are_found_in_few_runs(seed):
         ("torch.ops.aten.add.Tensor(x, x, alpha=2)", "x.add(x, alpha=2)"),
     ],
 )
-def test_operations_get_the_spelling_that_people_use(source, spelling, survey):
+def test_operations_get_the_spelling_that_people_use(source, spelling, shape_traced):
     graph = Graph((Step("input", "torch.randn(3, 4)", "x"), Step("operation", source, "y"), Step("output", "y")))
-    assert survey(graph).named["y"].spelling == spelling
+    assert shape_traced(graph).named["y"].spelling == spelling
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_operations_get_the_spelling_that_people_use(source, spelling, survey):
         lambda: torch.randn(12, dtype=torch.complex64),
     ],
 )
-def test_an_input_stands_for_the_value_that_was_seen(tensor, survey):
+def test_an_input_stands_for_the_value_that_was_seen(tensor, shape_traced):
     from shrink.guest.graph_values import Describer
 
     real, describer = tensor(), Describer("", floats=False)
@@ -185,7 +185,7 @@ def test_an_input_stands_for_the_value_that_was_seen(tensor, survey):
         assert made.min() > 0
 
 
-def test_random_operations_do_not_reach_a_comparison(survey):
+def test_random_operations_do_not_reach_a_comparison(shape_traced):
     steps = [Step("input", "torch.ones(9)", "x"), Step("operation", "torch.rand_like(x)", "noise")]
-    graph = survey(Graph((*steps, Step("operation", "x + noise", "y"), Step("output", "y"))))
+    graph = shape_traced(Graph((*steps, Step("operation", "x + noise", "y"), Step("output", "y"))))
     assert [it.name for it in comparing(graph, Comparison("torch.equal")).of("operation")] == ["y"]

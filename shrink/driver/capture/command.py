@@ -18,9 +18,9 @@ import psutil
 
 from shrink.core.errors import InputError, NotReproduced
 from shrink.guest import recorder
+from shrink.runners.clipped import Clipped
 from shrink.runners.job import Outcome
 
-_KEPT_START, _KEPT_END = 1 << 16, 1 << 20
 _LOOK_SECONDS = 2
 # Time to save a checkpoint. A second Ctrl-C cuts it short.
 _GRACE_SECONDS = 10
@@ -35,22 +35,20 @@ class _Stream(threading.Thread):
         super().__init__(daemon=True)
         assert source
         self.source, self.shown_on = source, shown_on
-        self.kept = bytearray()
+        self.kept = Clipped()
         self.start()
 
     def run(self) -> None:
         with self.source:
             while piece := os.read(self.source.fileno(), 1 << 16):
-                self.kept += piece
-                if len(self.kept) > _KEPT_START + 2 * _KEPT_END:
-                    self.kept[_KEPT_START:-_KEPT_END] = b"\n[...]\n"
+                self.kept.add(piece)
                 with contextlib.suppress(OSError):
                     while piece and self.shown_on:
                         piece = piece[os.write(self.shown_on, piece) :]
 
     def text(self) -> str:
         self.join(1)
-        return self.kept.decode(errors="replace")
+        return self.kept.text()
 
 
 class RunningCommand:

@@ -14,7 +14,7 @@ from shrink.core.errors import InputError, Unverified
 from shrink.core.options import Options
 from shrink.core.result import Result
 from shrink.core.terminal import one_line, printable
-from shrink.driver import report, request
+from shrink.driver import request
 from shrink.driver.capture.state import CaptureState, Chosen
 from shrink.driver.outputs import Outputs
 from shrink.driver.reduction import Reduction
@@ -93,10 +93,6 @@ class Handover:
         output = self.options.output or Path(NAME).with_suffix(f".min{suffix}")
         if not output.parent.is_dir():
             raise InputError(f"-o {output}: there is no folder {output.parent}")
-        outputs, paths = Outputs(self._inputs), (output, request.report_path(output))
-        for path in paths:
-            outputs.require_writable(path)
-            # The reduction would refuse it too, but only after the command has run.
-            if outputs.is_users(path) and not self.options.resume and not report.is_a_report(paths[1]):
-                raise InputError(f"{path} is there already, and shrink did not write it. Choose another name with -o.")
+        # The reduction would refuse it too, but only after the command has run.
+        request.require_room(Outputs(self._inputs), output, is_shrinks=self.options.resume)
         return output

@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from shrink.core.case import Case
+from shrink.core.command import as_arguments, split_variables
 from shrink.core.errors import InputError, NotReproduced, Unverified
 from shrink.core.languages import NEWER_SYNTAX
 from shrink.core.options import Options
@@ -29,7 +30,7 @@ from shrink.interesting.signature import Signature, describe
 from shrink.runners.executor import OutOfTime
 from shrink.runners.job import Job, Outcome
 from shrink.stages.capture.candidates import WHOLE_PROGRAM, Candidates, suspects
-from shrink.stages.capture.environment import recording_environment, split_variables, words_of
+from shrink.stages.capture.environment import recording_environment
 from shrink.stages.capture.failure import COMMAND, failure_behind, own_failure, shows
 from shrink.stages.capture.origin import may_follow_from_compiler, with_origin
 from shrink.stages.capture.recorded import Pruner, Recorded
@@ -44,8 +45,10 @@ _NO_TESTS = re.compile(r"(?m)^=* ?(no tests ran|\d+ deselected) in [\d.]+s")
 class CommandReduction:
     def __init__(self, command: str | Sequence[str], options: Options, cleanup: ExitStack) -> None:
         self.options = options
-        words = words_of(command) if isinstance(command, str) else list(command)
-        self.variables, self.words = split_variables(words)
+        words = as_arguments(command) if isinstance(command, str) else list(command)
+        # Variables are taken off the front, since a `PYTHONPATH` there would replace the recorder's.
+        only_sets_variables = words[:1] == ["env"] and not "".join(words[1:2]).startswith("-")
+        self.variables, self.words = split_variables(words[1:] if only_sets_variables else words)
         if not self.words:
             raise InputError("there is no command. Give it after --, as in: shrink run -- python train.py")
         self.secrets = Secrets({**os.environ, **self.variables}, shlex.join(words))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import os
@@ -10,11 +9,13 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from shrink.core.case import Case
 from shrink.core.errors import InputError
 from shrink.core.secrets import Secrets
+from shrink.driver.outputs import lock_for, replace_whole
+from shrink.driver.store import from_a_newer_shrink
 from shrink.runners.job import Outcome
 
 FORMAT_VERSION = 1
@@ -39,23 +40,17 @@ class CaptureState:
         self.recorded, self.chosen_folder = self.folder / "recorded", self.folder / "chosen"
         self._question = hashlib.sha256(repr((list(words), os.getcwd())).encode()).hexdigest()
         self.keep = (self.folder / "command.json").exists()
-        try:
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            # It holds the user's data, which must not reach a repository. The same file serves as the lock.
-            ignore = self.folder / ".gitignore"
-            if not any(self.folder.iterdir()):
-                ignore.write_text(_IGNORE_ALL)
-            if not ignore.is_file() or ignore.read_text(errors="replace") != _IGNORE_ALL:
-                raise InputError(f"{self.folder} is there already, and is not shrink's. Choose another name with -o.")
-            self._lock = ignore.open("a")
-        except OSError as error:
-            message = f"cannot write in {output.parent}: {error.strerror}. Choose another place with -o."
-            raise InputError(message) from error
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._lock.close()
-            raise InputError(f"another shrink is writing {output}. Wait for it, or give this one its own -o.") from None
+        self._lock = lock_for(output, self._open_ignore_file)
+
+    def _open_ignore_file(self) -> IO[bytes]:
+        """The folder holds the user's data, which must not reach a repository."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        ignore = self.folder / ".gitignore"
+        if not any(self.folder.iterdir()):
+            ignore.write_text(_IGNORE_ALL)
+        if not ignore.is_file() or ignore.read_text(errors="replace") != _IGNORE_ALL:
+            raise InputError(f"{self.folder} is there already, and is not shrink's. Choose another name with -o.")
+        return ignore.open("ab")
 
     def begin(self) -> None:
         self.keep = False
@@ -77,7 +72,7 @@ class CaptureState:
         if not (saved := self._read("command.json")):
             return None
         if saved["version"] > FORMAT_VERSION:
-            raise InputError(f"{self.folder} was written by a newer shrink. Upgrade, or run without --resume.")
+            raise from_a_newer_shrink(self.folder)
         if saved["question"] != self._question:
             raise InputError("--resume would continue another command, or one in another folder. Run without it.")
         return Outcome(**saved["outcome"])
@@ -107,7 +102,5 @@ class CaptureState:
         return dict(json.loads(path.read_text())) if path.exists() else {}
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
-        partial = self.folder / "partial"
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        partial.write_text(json.dumps(content))
-        partial.replace(self.folder / name)
+        replace_whole(self.folder / name, json.dumps(content))

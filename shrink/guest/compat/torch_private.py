@@ -23,6 +23,8 @@ MARK_DYNAMIC = "torch._dynamo.maybe_mark_dynamic"
 ACCURACY_ERROR = "torch._dynamo.debug_utils.AccuracyError"
 ZERO_TENSOR = "_efficientzerotensor"
 IMPORT_PRIMS = "import torch._inductor.inductor_prims"
+RECORDED_BREAKS = 'torch._dynamo.utils.counters["graph_break"]'
+RECORDED_GUARDS = "[it.reason for its in torch._dynamo.utils.guard_failures.values() for it in its]"
 # Hands ATen operations to Inductor as they are, for failures that Dynamo and AOTAutograd would rewrite away.
 INDUCTOR_ALONE = """\
 from torch._inductor.compile_fx import compile_fx_inner

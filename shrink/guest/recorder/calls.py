@@ -19,7 +19,7 @@ from typing import Any
 from ..compat import dynamo_frames, torch_private
 from ..compat.dynamo_frames import Traced
 from ..graph_values import Describer
-from . import definitions, rewording, runners, sources
+from . import definitions, rewording, runners, sources, taking
 from .objects import Objects, compiling, setting
 from .snapshot import Node, Snapshot
 
@@ -257,8 +257,8 @@ def _last_statement(frame: types.FrameType, line: int, in_compiler: bool, snapsh
         raise LookupError("alone, it would show nothing")
     node: Node = {"hint": ""}
     if code.co_name == "<module>":
-        taken = definitions.Source(snapshot, node, "", frame.f_globals).take(statement)
-        node.update(opening="", source=definitions.unparsed(taken))
+        taken = taking.Source(snapshot, node, "", frame.f_globals).take(statement)
+        node.update(opening="", source=taking.unparsed(taken))
         return _run(snapshot, f"${snapshot.new(node)}", 0, in_compiler)
     words = sources.words_in(statement) | {*code.co_varnames[:1]}
     values = {name: value for name, value in frame.f_locals.items() if name in words}
@@ -277,10 +277,10 @@ def whole_script(snapshot: Snapshot) -> list[str]:
     tree = sources.read(sources.file_of(namespace))[1]
     # What comes before the first library may configure it.
     start = next(at for at, it in enumerate([*tree.body, None]) if it is None or _imports_a_library(it))
-    source = definitions.Source(snapshot, node, "", namespace)
+    source = taking.Source(snapshot, node, "", namespace)
     source.take(ast.Module(tree.body[:start], []), bind=False)
     rest = source.take(ast.Module(tree.body[start:], []), bind=False)
-    node.update(opening=definitions.unparsed(*tree.body[:start]), source=definitions.unparsed(*rest.body))
+    node.update(opening=taking.unparsed(*tree.body[:start]), source=taking.unparsed(*rest.body))
     return [f"${snapshot.new(node)}"]
 
 

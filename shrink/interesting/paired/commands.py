@@ -10,10 +10,10 @@ import shlex
 import shutil
 
 from shrink.core.case import Case
-from shrink.core.command import ASSIGNMENT, PLACEHOLDER, Word, program, segments, with_variables
+from shrink.core.command import ASSIGNMENT, PLACEHOLDER, Word, plain_name, program, segments, with_variables
 from shrink.core.edits import Replacement, Span, splice
 from shrink.core.errors import InputError
-from shrink.interesting.against import plain_name, with_program
+from shrink.interesting.against import with_program
 
 _OF_A_COMPILER = re.compile(r"(TRITON|TORCH|PYTORCH|CUDA|MLIR|LLVM|OMP|PYTHON|LD_|PATH)\w*")
 
@@ -31,7 +31,7 @@ def against(line: str, python: str, tool: str) -> str:
 
 def last_program(line: str) -> str:
     """Without its folder and version."""
-    return plain_name(program(segments(line)[-1]).text.strip("'\""))
+    return plain_name(program(segments(line)[-1]).unquoted)
 
 
 def in_step(original: str, edited: str, second: str) -> str:

@@ -237,7 +237,7 @@ class Graphs:
     def cases(self, graph: Graph, edits: Iterable[Edit]) -> list[Case]:
         return [case for edit in edits for case in self._build(graph, edit)]
 
-    def language(self, passes: Sequence[Pass[Graph]]) -> PassSet[Graph]:
+    def pass_set(self, passes: Sequence[Pass[Graph]]) -> PassSet[Graph]:
         return PassSet(self.graph, passes, self._build)
 
     def _build(self, graph: Graph, edit: Edit) -> Iterator[Case]:

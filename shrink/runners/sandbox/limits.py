@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,7 +23,6 @@ import psutil
 
 from shrink.runners.job import Cancelled
 from shrink.runners.processes import descendants, proportional_bytes, resident_bytes
-from shrink.runners.sandbox.bubblewrap import Bubblewrap
 
 _INTERVAL = 0.2
 _THREADS_PER_PROCESS = 16
@@ -50,24 +49,36 @@ class Ended:
     """The limit that ended it, in words."""
 
 
+@dataclass(frozen=True)
+class Watcher:
+    """The caller's part while the process runs."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    tell: Callable[[str], None] = lambda line: None
+    """Gets the lines of stderr."""
+    expendable: Callable[[], bool] = lambda: False
+    """While this holds, too much memory ends only the largest process."""
+
+
+def with_init(command: Sequence[str], limits: Limits) -> list[str]:
+    return [sys.executable, "-I", "-S", _INIT, str(limits.disk), str(limits.processes * _THREADS_PER_PROCESS), *command]
+
+
 def run_limited(
-    sandbox: Bubblewrap,
     command: Sequence[str],
     folder: Path,
+    environment: Mapping[str, str],
     limits: Limits,
+    watcher: Watcher,
     *,
-    variables: Mapping[str, str],
-    stop: threading.Event,
-    tell: Callable[[str], None] = lambda _: None,
-    expendable: Callable[[], bool] = lambda: False,
+    isolated: bool,
 ) -> Ended:
-    """`tell` gets the lines of stderr. While `expendable()`, too much memory ends only the largest process."""
-    init = [sys.executable, "-I", "-S", _INIT, str(limits.disk), str(limits.processes * _THREADS_PER_PROCESS)]
+    """The command comes from `with_init`. An `isolated` one has bubblewrap in front of that."""
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr, ThreadPoolExecutor(1) as waiter:
         top = subprocess.Popen(
-            sandbox.wrap([*init, *command], folder, limits.disk),
+            command,
             cwd=folder,
-            env={**sandbox.environment, **variables},
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
@@ -78,25 +89,25 @@ def run_limited(
         limit, told = None, 0
         try:
             while not limit and not wait([ending], _INTERVAL).done:
-                if stop.is_set():
+                if watcher.stop.is_set():
                     raise Cancelled
                 processes = descendants(top.pid)
                 written = _size(stdout) + _size(stderr) + _folder_bytes(folder)
-                written += _scratch_bytes(processes[0].pid) if sandbox.confined and processes else 0
-                limit = _exceeded(limits, processes, written, deadline, expendable)
-                told = _tell_lines(stderr, told, tell)
+                written += _scratch_bytes(processes[0].pid) if isolated and processes else 0
+                limit = _exceeded(limits, processes, written, deadline, watcher.expendable)
+                told = _tell_lines(stderr, told, watcher.tell)
         finally:
-            _end(top.pid, ending, sandbox.confined)
+            _end(top.pid, ending, isolated)
             _, status, usage = ending.result()
             top.returncode = os.waitstatus_to_exitcode(status)
-        _tell_lines(stderr, told, tell)
+        _tell_lines(stderr, told, watcher.tell)
         cpu_seconds = usage.ru_utime + usage.ru_stime
         return Ended(top.returncode, _tail(stdout, _KEPT_STDOUT), _tail(stderr, _KEPT_STDERR), cpu_seconds, limit)
 
 
-def _end(top: int, ending: Future[Any], confined: bool) -> None:
+def _end(top: int, ending: Future[Any], isolated: bool) -> None:
     """The init process is spared at first, so that it counts the others' time and ends after all that could write."""
-    spared = 1 if confined else 0  # Without bubblewrap, init is the top process itself.
+    spared = 1 if isolated else 0  # Without bubblewrap, init is the top process itself.
     while not ending.done():
         below = descendants(top, fresh=True)
         for process in below[spared:]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import weakref
+from bisect import bisect_left
 from contextlib import suppress
 
 from shrink.core.case import Case
@@ -49,12 +50,9 @@ def step_back_from_rounding(session: Session) -> bool:
     if not _judge(session, session.history[good]).wrong:
         session.note(f"Take care, {as_rounding(finding)}")
         return False
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        good, bad = (good, middle) if _judge(session, session.history[middle]).rounding else (middle, bad)
-    del session.history[good + 1 :]
-    session.current, session.findings.passing = session.history[-1], []
-    session.listener.withdrawn(session.current)
+    history = session.history
+    first_rounding = bisect_left(history, True, good + 1, bad, key=lambda it: bool(_judge(session, it).rounding))
+    session.go_back_to(first_rounding - 1)
     session.note("A step left a difference that is only rounding. Stepping back, and judging each step by an fp64 run.")
     check = Check(_NAME, lambda it: judging_job(it, CHECKS, session.run, is_control=True, **check_settings(it))[0])
     return all(it.name != _NAME for it in session.predicate.checks) and session.require(check)

@@ -30,20 +30,6 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _READ_OF_A_SCRIPT = 1 << 18
 
 
-def words_of(line: str) -> list[str]:
-    return ["sh", "-c", line] if re.search(r"""[|&;<>()$`*?\[~#\n\\"']""", line) else line.split()
-
-
-def split_variables(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """`[env] NAME=value ...` is taken off the front, since a `PYTHONPATH` there would replace the recorder's."""
-    variables: dict[str, str] = {}
-    rest = list(words[1:] if words[:1] == ["env"] and not "".join(words[1:2]).startswith("-") else words)
-    while rest and (assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", rest[0], re.DOTALL)):
-        variables[assignment[1]] = assignment[2]
-        del rest[0]
-    return variables, rest
-
-
 def recording_environment(environment: Mapping[str, str], words: Sequence[str], folder: Path) -> dict[str, str]:
     """Python's processes are followed by the recorder. A shell's or make's are caught by shims on the `PATH`."""
     # The backend "shrink" must not start a reduction of its own.

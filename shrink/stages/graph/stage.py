@@ -69,14 +69,8 @@ def capture(session: Session) -> bool:
         cuts = _first_cuts(session, graph, recording) if not number and session.predicate.checks else []
         if session.adopt_any(graphs.cases(graph, cuts)) or session.adopt(graphs.case(graph)):
             install_controls(session)
-            if script and adds_private_api(session.current.text, script.text, for_good=True):
-                # A transform's steps come in pairs, and what no large cut takes away will not go one by one.
-                session.search(graphs.language(LARGE_CUTS), retry=False)
-                if _goes_back_for_public_apis(session, script, for_good=True):
-                    return False
-            session.search(graphs.language(STRUCTURE), retry=False)
-            _simplify(session, graphs)
-            if script and _goes_back_for_public_apis(session, script, for_good=False):
+            if not _reduce_as_graph(session, graphs, script):
+                session.note("The failing graph needs private APIs of PyTorch, so the script was reduced instead.")
                 return False
             # A few lines of a script can stand for many operations that all matter.
             return session.current.tokens <= case.tokens * _MOST_GROWTH or not session.adopt(case)
@@ -95,11 +89,16 @@ def _is_private_for_good(graph: Graph) -> bool:
     return graph.skips_dynamo or any("higher_order" in step.source for step in graph.of("operation"))
 
 
-def _goes_back_for_public_apis(session: Session, script: Case, *, for_good: bool) -> bool:
-    goes_back = adds_private_api(session.current.text, script.text, for_good=for_good) and session.adopt(script)
-    if goes_back:
-        session.note("The failing graph needs private APIs of PyTorch, so the script was reduced instead.")
-    return goes_back
+def _reduce_as_graph(session: Session, graphs: Graphs, script: Case | None) -> bool:
+    """False if it has gone back to the `script`, because the graph needs private APIs that the script does not."""
+    # A transform's steps come in pairs, and what no large cut takes away will not go one by one.
+    if script and adds_private_api(session.current.text, script.text, for_good=True):
+        session.search(graphs.pass_set(LARGE_CUTS), retry=False)
+        if adds_private_api(session.current.text, script.text, for_good=True) and session.adopt(script):
+            return False
+    session.search(graphs.pass_set(STRUCTURE), retry=False)
+    _simplify(session, graphs)
+    return not (script and adds_private_api(session.current.text, script.text) and session.adopt(script))
 
 
 def _first_cuts(session: Session, graph: Graph, recording: RecordedGraphs) -> list[Edit]:
@@ -120,11 +119,11 @@ def _simplify(session: Session, graphs: Graphs) -> None:
     # The same script, now with spellings.
     respell = len(graph.of("operation")) <= _MOST_RESPELLED
     graphs.case(shape_traced(graph, session.current, session.run, respell=respell))
-    session.search(graphs.language(SPELLING), retry=False)
+    session.search(graphs.pass_set(SPELLING), retry=False)
     if graph.of("gradient") and not graph.comparison:
         _try_backward_alone(session, graphs)
     # These leave the recorded types out of date, so they come last.
-    session.search(graphs.language(SHAPES), retry=False)
+    session.search(graphs.pass_set(SHAPES), retry=False)
 
 
 def _note_first_difference(session: Session, graph: Graph) -> None:
@@ -138,7 +137,7 @@ def _try_backward_alone(session: Session, graphs: Graphs) -> None:
     """The backward graph's own operations may fail with no autograd at all, and be fewer."""
     graph = _recording(session, with_comparison=False).last_lowered()
     if graph and (side := session.branch(graphs.case(graph))):
-        side.search(graphs.language(STRUCTURE), retry=False)
+        side.search(graphs.pass_set(STRUCTURE), retry=False)
         _simplify(side, graphs)
         session.offer(side.current)
 

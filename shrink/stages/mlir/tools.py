@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from shrink.core.case import Case
 from shrink.core.command import Word, program, segments
 from shrink.engine.session import Session
+from shrink.guest.compat.ir_printers import IREE_OPT, TRITON_OPT
 from shrink.interesting.predicate import Check
 from shrink.passes import command
 from shrink.passes.mlir.scan import PIN
@@ -22,38 +23,6 @@ from shrink.runners.job import Job
 PRINTED = "shrink-printed.txt"
 READER_FLAG = re.compile(r"--?(allow-unregistered-dialect|no-implicit-module|load-dialect-plugin|irdl-file)\b")
 """Flags without which the input cannot be read."""
-
-# Some IREE wheels have no iree-opt, but its entry point is in their library.
-_IREE_OPT = """\
-import ctypes, glob, importlib.util, sys
-root = importlib.util.find_spec("iree.compiler").submodule_search_locations[0]
-library = ctypes.CDLL(glob.glob(root + "/_mlir_libs/libIREECompiler.so*")[0])
-words = [word.encode() for word in ["iree-opt", *sys.argv[1:]]]
-sys.exit(library.ireeOptRunMain(len(words), (ctypes.c_char_p * (len(words) + 1))(*words)))"""
-
-# Triton's wheel has no triton-opt, and its bindings no switch for generic form. But a module that does not verify
-# prints in it, and an attribute without a dialect's prefix is enough for that.
-_TRITON_OPT = """\
-import re, sys
-from triton._C import libtriton
-ir, common = libtriton.ir, libtriton.passes.common
-file, *flags, output = sys.argv[1:]
-context = ir.context()
-ir.load_dialects(context)
-for backend in ("nvidia", "amd"):
-    if hasattr(libtriton, backend):
-        getattr(libtriton, backend).load_dialects(context)
-module = ir.parse_mlir_module(file, context)
-passes = {"--canonicalize": common.add_canonicalizer, "--cse": common.add_cse, "--symbol-dce": common.add_symbol_dce}
-for flag in filter(passes.get, flags):
-    manager = ir.pass_manager(context)
-    passes[flag](manager)
-    manager.run(module, *([flag] if "arg1" in manager.run.__doc__ else []))
-if "--mlir-print-op-generic" in flags:
-    module.set_attr("zzz", ir.builder(context).get_bool_attr(True))
-text = module.str() if "--mlir-print-debuginfo" in flags or not hasattr(module, "str_nodebug") else module.str_nodebug()
-with open(output, "w") as stream:
-    stream.write(re.sub(r" \\{zzz = true\\}|, zzz = true", "", text))"""
 
 
 @dataclass(frozen=True)
@@ -111,7 +80,7 @@ def iree_opt(near: str = "iree-compile") -> str:
     """A command that stands in for `iree-opt`, through the interpreter that `near` belongs to."""
     compiler = shutil.which(near)
     python = compiler and shutil.which("python", path=os.path.dirname(compiler))
-    return shlex.join([python or "python", "-c", _IREE_OPT])
+    return shlex.join([python or "python", "-c", IREE_OPT])
 
 
 def _candidates(session: Session, case: Case) -> Iterator[Tool]:
@@ -123,7 +92,7 @@ def _candidates(session: Session, case: Case) -> Iterator[Tool]:
     if case.suffix in (".ttir", ".ttgir") or "tt.func" in head:
         named = [program(words).text for words in segments(case.command)]
         python = next((name for name in named if re.fullmatch(r"(.*/)?python[\d.]*", name)), "python")
-        tools.append(Tool("Triton", f"{python} -c {shlex.quote(_TRITON_OPT)}"))
+        tools.append(Tool("Triton", f"{python} -c {shlex.quote(TRITON_OPT)}"))
     elif not tools:
         tools += [Tool(name, name) for name in installed("mlir-opt")]
     return iter({tool.name: tool for tool in tools}.values())
@@ -132,7 +101,7 @@ def _candidates(session: Session, case: Case) -> Iterator[Tool]:
 def named_in(line: str) -> Iterator[Tool]:
     for words in segments(line):
         tool = program(words)
-        name = os.path.basename(tool.text.strip("'\""))
+        name = os.path.basename(tool.unquoted)
         before = line[words[0].span.start : tool.span.start]
         kept = "".join(f" {flag.text}" for flag in command.flags(line, words) if READER_FLAG.match(flag.text))
         sibling = re.sub(r"-(?:translate|compile|cpu-runner|runner|run-mlir|reduce)(?=[-\d'\"]*$)", "-opt", tool.text)
@@ -141,7 +110,7 @@ def named_in(line: str) -> Iterator[Tool]:
         elif sibling != tool.text and shutil.which(sibling.strip("'\"")):
             yield Tool(os.path.basename(sibling.strip("'\"")), f"{before}{sibling}{kept}")
         elif name.startswith("iree-") or _runs_iree_library(words):
-            start = f"{tool.text} -c {shlex.quote(_IREE_OPT)}" if "python" in name else iree_opt(tool.text)
+            start = f"{tool.text} -c {shlex.quote(IREE_OPT)}" if "python" in name else iree_opt(tool.text)
             yield Tool("IREE's library", start)
         elif name == "firtool":
             yield Tool("circt-opt", tool.text.replace("firtool", "circt-opt"))

@@ -17,7 +17,7 @@ from shrink.guest.probes import caught
 from shrink.interesting import baseline
 from shrink.interesting.failures import Failure, Kind, identify
 from shrink.interesting.own_checks import is_wrong_result
-from shrink.interesting.signature import observe
+from shrink.interesting.signature import first_failure, observe
 from shrink.interesting.wording import normalise
 from shrink.passes.python.analysis.program import Program
 from shrink.passes.python.analysis.source import callee
@@ -41,7 +41,7 @@ def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten 
     options, profile = executor.options, case.script_profile
     if "except" not in case.text or not (python_call(case) and profile and profile.uses_a_compiler):
         return None
-    failure, patterns = next(iter(observe(case, outcome)[1]), None), baseline.patterns(options)
+    failure, patterns = first_failure(case, outcome), baseline.patterns(options)
     is_own = failure is None or is_wrong_result(failure, case.text, options.file.parent)
     if not is_own or (failure and failure.kind is Kind.MISMATCH) or options.wrong or syntax_error(case.text):
         return None

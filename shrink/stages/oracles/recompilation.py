@@ -9,6 +9,7 @@ from shrink.core.case import Case
 from shrink.core.edits import splice
 from shrink.core.errors import NotReproduced
 from shrink.core.settings import with_setting
+from shrink.guest.compat.torch_private import RECORDED_BREAKS, RECORDED_GUARDS
 from shrink.interesting import baseline
 from shrink.interesting.failures import Failure, Kind
 from shrink.interesting.recompilations import STORM
@@ -27,8 +28,6 @@ _HEADINGS = (
     " torch._dynamo hit config.recompile_limit (8) cache_size_limit Graph break in user code graph break"
 )
 _CONFIG = "import torch\ntorch._dynamo.config"
-_RECORDED_BREAKS = 'torch._dynamo.utils.counters["graph_break"]'
-_RECORDED_GUARDS = "[it.reason for its in torch._dynamo.utils.guard_failures.values() for it in its]"
 
 _Form = tuple[str, Callable[[Failure], bool]]
 
@@ -64,14 +63,14 @@ def _recompiling(text: str, patterns: list[re.Pattern[str]]) -> Iterator[_Form]:
     yield with_setting(text, limit), is_recompilation
     yield with_setting(text, f"{_CONFIG}.error_on_recompile = True"), is_recompilation
     if patterns:
-        yield _checked_at_the_end(text, _RECORDED_GUARDS, patterns, "it recompiles")
+        yield _checked_at_the_end(text, RECORDED_GUARDS, patterns, "it recompiles")
 
 
 def _breaking(text: str, patterns: list[re.Pattern[str]]) -> Iterator[_Form]:
     added = with_compile_keyword(Program(text), "fullgraph=True", beside=("backend", "dynamic", "mode", "options"))
     if (whole := splice(text, added)) != text:
         yield whole, lambda failure: failure.message.startswith(("Unsupported", "UserError"))
-    yield _checked_at_the_end(text, _RECORDED_BREAKS, patterns, "it breaks a graph")
+    yield _checked_at_the_end(text, RECORDED_BREAKS, patterns, "it breaks a graph")
 
 
 def _checked_at_the_end(text: str, reasons: str, patterns: list[re.Pattern[str]], message: str) -> _Form:

@@ -12,7 +12,7 @@ from shrink.guest.recorder.log import REASONS_FILE
 from shrink.interesting import baseline
 from shrink.interesting.controls import compiles_graphs
 from shrink.interesting.own_checks import is_wrong_result
-from shrink.interesting.signature import observe
+from shrink.interesting.signature import first_failure, observe
 from shrink.runners.executor import Executor
 from shrink.runners.job import Job, Outcome
 from shrink.stages.accuracy.graphs import ComparedGraphs
@@ -39,7 +39,7 @@ def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten 
         )
     if not python_call(case) or syntax_error(case.text):
         return None
-    failure = next(iter(observe(case, outcome)[1]), None)
+    failure = first_failure(case, outcome)
     if failure and is_wrong_result(failure, case.text, options.file.parent):
         _refuse_rounding(case, executor)
         return None

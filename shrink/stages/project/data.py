@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
 import tempfile
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from shrink.core.files import packed
+from shrink.core.options import Options
 from shrink.guest.recorder.frame_records import SECRET_NAME
 
 Script = tuple[str, dict[str, bytes]]
@@ -49,21 +49,26 @@ class Data:
 
     def with_archive(self, text: str, files: Mapping[str, bytes]) -> Script:
         """For paths that are computed. The script unpacks all that was read, with its own `files`, and runs there."""
-        folder, stream = f"{self.stem}-data", io.BytesIO()
-        with zipfile.ZipFile(stream, "w") as archive:
-            # With the folder in each name, no edit of the script makes it unpack over the user's own files.
-            for path in self.are_read:
-                if stream.tell() < _LARGEST_ARCHIVE:
-                    archive.writestr(zipfile.ZipInfo(f"{folder}/{path.relative_to(self.cwd)}"), _content(path))
-            for name, content in files.items():
-                archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), content)
+        folder, members, size = f"{self.stem}-data", {}, 0
+        for path in self.are_read:
+            if size < _LARGEST_ARCHIVE:
+                members[str(path.relative_to(self.cwd))] = _content(path)
+                size += path.stat().st_size
+        # With the folder in each name, no edit of the script makes it unpack over the user's own files.
+        archive = packed({f"{folder}/{name}": content for name, content in {**members, **files}.items()})
         lines = f"import os\nimport shutil\nshutil.unpack_archive('{folder}.zip')\nos.chdir('{folder}')\n"
-        return opening_with(lines, text), {f"{folder}.zip": stream.getvalue()}
+        return opening_with(lines, text), {f"{folder}.zip": archive}
 
 
 def plain_stem(path: Path) -> str:
     """Without anything that would need escaping in a script."""
     return re.sub(r"[^\w.-]", "_", path.stem.removesuffix(".min"))
+
+
+def stem_for_copies(options: Options) -> str:
+    """After the result, so that a copy in the user's own folder is not taken for one of the user's files."""
+    result = options.output.stem if options.output else f"{options.file.stem}.min"
+    return re.sub(r"[^\w.-]", "_", f"{result}.copy")
 
 
 def opening_with(lines: str, text: str) -> str:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
 import sys
 import tokenize
-import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from shrink.guest.observer import is_installed
 from shrink.passes.project.modules import CannotJoin, ModuleFile, imported_names
 from shrink.runners.job import Job, Outcome
 
-_STAY_IMPORTS = {"torch", "functorch", "triton", "numpy", *sys.stdlib_module_names}
+STAY_IMPORTS = {"torch", "functorch", "triton", "numpy", *sys.stdlib_module_names}
 _VERSIONS = """
 import importlib.metadata as metadata
 known = metadata.packages_distributions()
@@ -48,15 +46,14 @@ class Project:
             return None
         return ModuleFile(os.path.relpath(path, self.cwd), read_python(path) if path.is_file() else None)
 
-    def archive(self) -> bytes:
-        """The modules that were loaded, as a zip file that Python can import from."""
-        stream = io.BytesIO()
-        with zipfile.ZipFile(stream, "w") as archive:
-            for name in sorted(self.loaded):
-                if not name.startswith("__") and (file := self.find(name)):
-                    ending = "/__init__.py" if file.path.endswith("__init__.py") else ".py"
-                    archive.writestr(zipfile.ZipInfo(name.replace(".", "/") + ending), file.text or "")
-        return stream.getvalue()
+    def modules(self) -> dict[str, bytes]:
+        """Those that were loaded, by the paths at which Python looks for them."""
+        found = {}
+        for name in sorted(self.loaded):
+            if not name.startswith("__") and (file := self.find(name)):
+                ending = "/__init__.py" if file.path.endswith("__init__.py") else ".py"
+                found[name.replace(".", "/") + ending] = (file.text or "").encode()
+        return found
 
 
 def read_python(path: Path) -> str:
@@ -69,7 +66,7 @@ def read_python(path: Path) -> str:
 
 def other_imports(text: str) -> list[str]:
     """The packages that a script imports besides torch, Triton, NumPy and the standard library."""
-    return sorted({name.partition(".")[0] or "." for name in imported_names(text)} - _STAY_IMPORTS)
+    return sorted({name.partition(".")[0] or "." for name in imported_names(text)} - STAY_IMPORTS)
 
 
 def with_versions(packages: Sequence[str], case: Case, run: Callable[[Job], Outcome]) -> list[str]:

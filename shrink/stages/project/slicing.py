@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from shrink.core.case import Case
+from shrink.core.files import archive_of_modules
 from shrink.core.secrets import Secrets, is_secret
-from shrink.guest.recorder.reads import READS_FILE
+from shrink.guest.recorder.reads import MODULES_FILE, READS_FILE
 from shrink.passes.graph.inputs import Fidelity
 from shrink.passes.project.modules import CannotJoin, joined
 from shrink.passes.project.snapshots import Template
 from shrink.stages.project.data import Data, Script, opening_with, plain_stem
-from shrink.stages.project.files import Project, read_python
+from shrink.stages.project.files import STAY_IMPORTS, Project, read_python
 from shrink.stages.script.search import syntax_error
 
 _MOST_FAILURES, _MOST_ENTRY_POINTS = 3, 2
@@ -36,6 +37,9 @@ class Records:
         self.failures = failures[:_MOST_FAILURES]
         self.reads = sorted({Path(os.fsdecode(it)) for it in files.get(READS_FILE, b"").splitlines()})
         self.modules = {name: file for it in self.failures for name, file in it["modules"].items()}
+        if not self.failures:
+            lines = (it.partition(" ") for it in os.fsdecode(files.get(MODULES_FILE, b"")).splitlines())
+            self.modules = {name: file for name, _, file in lines if name.partition(".")[0] not in STAY_IMPORTS}
 
     def calls(self, stem: str) -> Iterator[Script]:
         """The failing call first, then its callers; each with made-up values before real ones.
@@ -75,11 +79,7 @@ class Records:
                     yield data.with_archive(entry.with_arguments(whole, place * ("__file__" in whole)), {})
             if self.modules:
                 with contextlib.suppress(CannotJoin):
-                    archive = f"{stem}-modules.zip"
-                    lines = f"sys.path.insert(0, {archive!r})\n__package__ = {entry.package!r}\n"
-                    text = entry.with_arguments(read_python(entry.file), lines)
-                    text, files = data.with_copies(text, own=archive)
-                    yield text, {**files, archive: entry.project.archive()}
+                    yield from entry.beside_its_modules(data)
 
 
 class _TextRule:
@@ -129,6 +129,19 @@ class _EntryPoint:
             if file.suffix == ".py" or joined(text, project.find) != text:
                 return _EntryPoint(project, file, "", words[1:])
         return None
+
+    def beside_its_modules(self, data: Data) -> Iterator[Script]:
+        """Where the modules read data too, they are unpacked with it."""
+        archive, modules = f"{data.stem}-modules.zip", self.project.modules()
+
+        def importing_from(place: str) -> str:
+            lines = f"sys.path.insert(0, {place!r})\n__package__ = {self.package!r}\n"
+            return self.with_arguments(read_python(self.file), lines)
+
+        text, copies = data.with_copies(importing_from(archive), own=archive)
+        yield text, {**copies, archive: archive_of_modules(modules)}
+        if data.are_read:
+            yield data.with_archive(importing_from(""), modules)
 
     def with_arguments(self, text: str, more: str = "") -> str:
         """They go into the script, where they are reduced with it."""

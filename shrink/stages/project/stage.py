@@ -15,7 +15,7 @@ from shrink.engine.session import Session
 from shrink.interesting.failures import Kind
 from shrink.passes.project.modules import CannotJoin, joined
 from shrink.runners.job import Job
-from shrink.stages.project.data import plain_stem
+from shrink.stages.project.data import stem_for_copies
 from shrink.stages.project.files import Project, other_imports
 from shrink.stages.project.slicing import Records, distinct
 from shrink.stages.script import stage as script
@@ -59,7 +59,7 @@ def _slice(session: Session) -> None:
     install_controls(session)
     probed = case if _raises(session) else case.with_text(_stopped_after_imports(case.text))
     records = Records(session.run(Job(probed, fresh=True, probes=("frames",), collect=("frames-*",))).files)
-    for text, files in distinct(records.calls(plain_stem(Path(case.name)))):
+    for text, files in distinct(records.calls(stem_for_copies(session.options))):
         sliced, left = _taking_in(case, text.replace(_STOP, ""), files), other_imports(text)
         is_better = len(left) < len(imports) or (left == imports and sliced.simpler_than(case))
         if (

@@ -69,7 +69,7 @@ class Controls:
         """How the best control failed."""
 
     def release(self) -> None:
-        """Before a lowering, whose result needs another control."""
+        """Before a capture, whose result needs another control."""
         for check in filter(None, (self.active, *self._further)):
             self.session.release(check)
         self.active, self._further, self._varied = None, [], ""

@@ -83,7 +83,7 @@ class PythonSearch:
         self._probed_at = math.inf
 
     def run(self) -> None:
-        session, passes = self.session, replace(self._builders.language, parse=self._view)
+        session, passes = self.session, replace(self._builders.pass_set, parse=self._view)
         while True:
             # Edits inside an expression have made the probe's answer for it out of date.
             self._probed_at = math.inf

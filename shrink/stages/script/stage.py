@@ -9,6 +9,7 @@ from dataclasses import replace
 from shrink.core.case import Case
 from shrink.core.command import python_call
 from shrink.core.errors import InputError
+from shrink.core.files import members
 from shrink.core.languages import NEWER_SYNTAX
 from shrink.core.options import Options
 from shrink.engine.session import Session
@@ -20,10 +21,10 @@ from shrink.passes.python.near_misses import near_misses
 from shrink.passes.text import TEXT
 from shrink.runners.executor import Executor
 from shrink.stages.accuracy.result import note_figures
+from shrink.stages.further_files import drop_members
 from shrink.stages.graph.dumps import prepare_dump
 from shrink.stages.kernel.recording import kernels_job, may_have_kernels
 from shrink.stages.project.files import other_imports, with_versions
-from shrink.stages.script.archives import prune_archives
 from shrink.stages.script.backend import lower_backend
 from shrink.stages.script.coarse import cut_coarsely, halve
 from shrink.stages.script.controls import Controls, interpreted_forms
@@ -66,7 +67,7 @@ def records_graphs(case: Case, options: Options) -> bool:
 
 def first_cuts(session: Session) -> None:
     # Also ahead of the search, which the budget may end.
-    prune_archives(session)
+    drop_members(session)
     halve(session)
 
 
@@ -80,7 +81,6 @@ def reduce(session: Session) -> None:
         lower_backend(session)
     tidy(session)
     search.run()
-    prune_archives(session)
 
 
 def _reduce_as_text(session: Session, problem: str) -> None:
@@ -106,10 +106,17 @@ def explain(session: Session) -> None:
             "script passes, to go further."
         )
     note_figures(session)
-    if not syntax_error(session.current.text) and (packages := other_imports(session.current.text)):
+    if packages := _outside_imports(session.current):
         session.note(f"The result still imports {', '.join(with_versions(packages, session.current, session.run))}.")
     if session.current.target:
         session.note(f"The result still needs a GPU, or: shrink --check --target {session.current.target}")
+
+
+def _outside_imports(case: Case) -> list[str]:
+    modules = [text for name, text in case.further_texts.items() if name.endswith(".py")]
+    imported = {it for text in [case.text, *modules] if not syntax_error(text) for it in other_imports(text)}
+    archived = {part.removesuffix(".py") for name in members(case.files) for part in name.split("/")}
+    return sorted(imported - ({".", *archived} if archived else set()))
 
 
 def present(session: Session) -> Iterator[Case]:

@@ -10,13 +10,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from shrink.core.errors import InputError
 from shrink.runners import gpus, resources
+from shrink.runners.sandbox.limits import Ended, Limits, Watcher, run_limited, with_init
+from shrink.runners.sandbox.policy import Policy
 
 FOLDER = "/item"
 """Where an item's folder appears."""
@@ -121,19 +123,15 @@ def _devices() -> list[str]:
     return _matches(_DEVICES)
 
 
-class Bubblewrap:
-    """One policy: whose packages to show, and what else to read and write.
+class Isolation:
+    """Made with bubblewrap. Unless the policy is `isolated`, only the limits and the short list of variables hold."""
 
-    With `confined` false, commands run as they are, but still without the caller's variables.
-    """
-
-    def __init__(
-        self, python: str | None, allow_read: Sequence[str], confined: bool, allow_write: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, policy: Policy, python: str | None = None) -> None:
+        """`python` is the interpreter of the code under test, whose packages it must see."""
         if not (found := shutil.which(python or sys.executable)):
             raise InputError(f"the interpreter {python} does not exist")
         self.python = python = os.path.abspath(found)
-        self.confined, self.writable = confined, allow_write
+        self.policy, allow_read = policy, policy.allow_read
         own, theirs = _interpreter(sys.executable), _interpreter(python)
         folders = [*_SYSTEM, *_without_home([str(_PACKAGE), *own.folders, *theirs.folders]), *allow_read]
         # Inside, shrink must learn of the same cards, or it would not take their locks.
@@ -157,11 +155,11 @@ class Bubblewrap:
             "PYTHONUSERBASE": own.user_base,
             "PATH": self.path,
             "USER": "shrink",
-            "HOME": "/tmp/home" if confined else os.path.expanduser("~"),
+            "HOME": "/tmp/home" if policy.isolated else os.path.expanduser("~"),
         }
 
-    def showing(self, folders: Iterable[str]) -> Bubblewrap:
-        """The same policy, with more to read. Nothing is added to the PATH."""
+    def showing(self, folders: Iterable[str]) -> Isolation:
+        """The same, with more to read. Nothing is added to the PATH."""
         wider = copy.copy(self)
         wider.readable = list(self.readable)
         wider._show(folders)
@@ -174,14 +172,21 @@ class Bubblewrap:
                 self.readable.append(folder)
 
     def shows(self, path: str) -> bool:
-        return not self.confined or (self._is_readable(path) and self._is_readable(os.path.realpath(path)))
+        return not self.policy.isolated or (self._is_readable(path) and self._is_readable(os.path.realpath(path)))
 
     def _is_readable(self, path: str) -> bool:
         return _within(path, (it for it in self.readable if _within(it, self.covered) == _within(path, self.covered)))
 
-    def wrap(self, command: Sequence[str], folder: Path, disk_bytes: int) -> list[str]:
+    def run(
+        self, command: Sequence[str], folder: Path, limits: Limits, watcher: Watcher, variables: Mapping[str, str] = {}
+    ) -> Ended:
+        wrapped = self._wrap(with_init(command, limits), folder, limits.disk)
+        environment = {**self.environment, **variables}
+        return run_limited(wrapped, folder, environment, limits, watcher, isolated=self.policy.isolated)
+
+    def _wrap(self, command: Sequence[str], folder: Path, disk_bytes: int) -> list[str]:
         """The arguments that run `command` in `folder`."""
-        if not self.confined:
+        if not self.policy.isolated:
             return list(command)
         program, known = _bubblewrap()
         size = ["--size", str(disk_bytes)] if "--size" in known else []
@@ -202,7 +207,7 @@ class Bubblewrap:
         for lock in gpus.lock_files([*resources.installed_gpus(), *resources.visible_gpus()]):
             os.close(gpus.open_lock(lock))
             arguments += ["--ro-bind", str(lock), str(lock)]
-        for path in self.writable:
+        for path in map(str, self.policy.allow_write):
             arguments += ["--bind-try", path, path]
         arguments += ["--bind", str(folder.absolute()), FOLDER, "--chdir", FOLDER]
         for path in (*self.covered, "/dev", "/"):
@@ -212,7 +217,7 @@ class Bubblewrap:
     def check(self) -> None:
         """Refuse at the start, not item by item, where the kernel does not let bubblewrap work."""
         with tempfile.TemporaryDirectory(prefix="shrink-") as folder:
-            command = self.wrap([sys.executable, "-S", "-c", ""], Path(folder), 1 << 20)
+            command = self._wrap([sys.executable, "-S", "-c", ""], Path(folder), 1 << 20)
             trial = subprocess.run(command, env=self.environment, capture_output=True, text=True)
         if trial.returncode:
             raise InputError(
