@@ -83,7 +83,8 @@ def test_a_wrong_result_does_not_answer_a_report_of_a_crash(tmp_path):
 def test_rounding_is_a_status_of_its_own(tmp_path):
     rounding = Rounding("both are as near", difference=1e-7, compiled_error=1e-7, eager_error=1e-7)
     # As it comes out of the sandbox.
-    verdict = diagnosis.of_error(NotReproduced(str(rounding)), *posted(tmp_path, report(MODEL)), has_gpu=False)
+    refusal = NotReproduced(str(rounding), cause=rounding.cause)
+    verdict = diagnosis.of_error(refusal, *posted(tmp_path, report(MODEL)), has_gpu=False)
     assert verdict == (Status.ROUNDING, "this is rounding, not a bug: both are as near")
 
 

@@ -12,6 +12,8 @@ import pytest
 from batch.batch_support import needs_sandbox, processes_naming
 
 from shrink.batch.private_folder import disarm
+from shrink.batch.sandboxed import SandboxedShrink
+from shrink.core.errors import Cause, InputError
 from shrink.runners.job import Cancelled
 from shrink.runners.resources import visible_gpus
 from shrink.runners.sandbox import isolation as sandbox_module
@@ -170,3 +172,11 @@ def test_links_and_pipes_that_an_item_leaves_are_removed(run, tmp_path):
     disarm(tmp_path / "item")
     assert os.listdir(tmp_path / "item") == ["c"]
     assert (tmp_path / "private").read_text() == "private"
+
+
+def test_an_error_keeps_its_cause_on_its_way_out(tmp_path):
+    (tmp_path / "a.mlir").write_text("// RUN: no-such-opt %s\nmodule {}\n")
+    limits = Limits(memory=2 << 30, processes=100, disk=100 << 20, seconds=100)
+    with pytest.raises(InputError) as raised:
+        SandboxedShrink(Isolation(Policy(isolated=True)), limits, print).reduce(tmp_path / "a.mlir", {})
+    assert raised.value.cause is Cause.MISSING_TOOL
