@@ -102,7 +102,10 @@ def test_modules_that_read_data_are_unpacked_with_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("last_line", "copy"),
-    [("    int(line.split(',')[-1])", "1.5\n"), ("    assert '.' not in line", None)],
+    [
+        ("    int(line.split(',')[-1])", "1.5\n"),
+        pytest.param("    assert '.' not in line", None, marks=pytest.mark.slow),
+    ],
     ids=["an exception", "a check, which would fail on other data too"],
 )
 def test_a_data_file_is_copied_and_reduced(tmp_path, last_line, copy):

@@ -33,7 +33,9 @@ def capture(session: Session) -> bool:
     archived = files.members(copied.files).keys() - files.members(case.files).keys()
     if archived and session.judge(copied.with_files(dict.fromkeys(archived))):
         return False
-    return session.adopt(replace(copied, taken_tokens=case.taken_tokens + copied.tokens))
+    # It must rise even for data alone, since that makes the copy count as better than the smaller case before it.
+    taken = max(copied.tokens - case.tokens, case.taken_tokens + 1)
+    return session.adopt(replace(copied, taken_tokens=taken))
 
 
 def _with_copies(case: Case, options: Options) -> Case:
