@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import shlex
 from collections.abc import Iterator
@@ -14,13 +13,14 @@ from shrink.blame.environments import Environment, Release
 from shrink.core.command import plain_name, program, segments
 from shrink.core.edits import Replacement, splice
 from shrink.core.errors import NotReproduced
-from shrink.intake import Reproducer, python_code
+from shrink.intake import Reproducer
 from shrink.intake.logs import error_in_log
+from shrink.intake.reproducer import Symptom
 
 _COMMON_TARGETS = ("sm_90", "sm_80", "gfx942", "sm_100")
 # A printed `max error: 0.5` reads as a diagnostic.
 _OF_A_COMPARISON = re.compile(r"mismatch|diagnostic|exception: (AssertionError:|\w+ in [^:]*input)")
-_ASSERTION, _CRASH = "assertion:", "crash:"
+_ASSERTION, _WITHOUT_ASSERTIONS = "assertion:", ("crash:", "llvm error: LLVM ERROR: Broken ")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def on_release(attempt: Attempt, release: Release, environment: Environment) -> 
 
 
 def follow_ups(attempt: Attempt, text: str, status: Status, refusal: NotReproduced) -> Iterator[Attempt]:
-    """A changed script is tried only against a quoted error, so that a change cannot bring in a bug of its own."""
+    """A changed script is tried only for a quoted error or a symptom, so that an error of its own does not count."""
     if crash := _same_crash_in_another_build(attempt, refusal):
         yield crash
     if attempt.file.suffix != ".py" or attempt.target:
@@ -68,19 +68,24 @@ def follow_ups(attempt: Attempt, text: str, status: Status, refusal: NotReproduc
     if needs_gpu and quotes_error and (is_interpreted or (may_be_in_compiler and attempt.package == "torch")):
         note = "Its tensors were moved from the GPU to the CPU, where it shows the reported error too."
         yield from _changed(attempt, text, on_cpu(text), "cpu", note)
-    symptom = attempt.symptom if status is Status.NOT_REPRODUCED else None
-    if symptom and (symptom.option != "wrong" or not quotes_error or _OF_A_COMPARISON.match(attempt.error_key or "")):
-        yield replace(attempt, flags=(symptom.option,), signature=symptom.signature, regex=True)
-    if refusal.observed is None and quotes_error:
-        note = "The script catches the reported error and prints it, so it was made to raise it."
-        yield from _changed(attempt, text, raising(text), "raising", note)
+    symptom = attempt.symptom
+    if needs_gpu and not quotes_error and attempt.package == "torch":
+        note = "Its tensors were moved from the GPU to the CPU, where it goes wrong too."
+        yield from _changed(_looking_for(symptom or Symptom("wrong", ()), attempt), text, on_cpu(text), "cpu", note)
+    is_comparison = not quotes_error or _OF_A_COMPARISON.match(attempt.error_key or "")
+    if symptom and status is Status.NOT_REPRODUCED and (symptom.option != "wrong" or is_comparison):
+        yield _looking_for(symptom, attempt)
+
+
+def _looking_for(symptom: Symptom, attempt: Attempt) -> Attempt:
+    return replace(attempt, flags=(symptom.option,), signature=symptom.signature, regex=True)
 
 
 def _same_crash_in_another_build(attempt: Attempt, refusal: NotReproduced) -> Attempt | None:
-    """Where a build with assertions stops at one, a release build goes on and crashes. Expects what is seen here."""
+    """Where an assertion stops one build, a release build crashes or makes bad IR. Expects what is seen here."""
     here = error_in_log(f"{refusal.output}\n{refusal.observed}") if refusal.observed else None
     keys = sorted([attempt.error_key or "", here.key if here else ""])
-    if not (here and keys[0].startswith(_ASSERTION) and keys[1].startswith(_CRASH)):
+    if not (here and keys[0].startswith(_ASSERTION) and keys[1].startswith(_WITHOUT_ASSERTIONS)):
         return None
     note = f"Only one of the reporter's build and this one seems to have assertions. The reporter saw: {attempt.error}"
     return replace(attempt, signature=(here.pattern,), regex=True).noting(note)
@@ -96,14 +101,3 @@ def on_cpu(text: str) -> str:
     text = re.sub(r"""(["'])cuda(?::\d+)?\1""", r"\1cpu\1", text)
     text = re.sub(r"\.cuda\(\d*\)", ".cpu()", text)
     return re.sub(r"\btorch\.cuda\.synchronize\(\)", "None", text)
-
-
-def raising(text: str) -> str:
-    """Each handler that prints raises again, after it has printed."""
-    tree, lines = python_code.parse(text), text.split("\n")
-    handlers = [it for it in ast.walk(tree) if isinstance(it, ast.ExceptHandler)] if isinstance(tree, ast.AST) else []
-    for handler in sorted(handlers, key=lambda it: -it.lineno):
-        printing = [it for it in handler.body if isinstance(it, ast.Expr) and re.search("print|log", ast.unparse(it))]
-        if printing and (last := printing[-1]).lineno > handler.lineno:
-            lines.insert(last.end_lineno or last.lineno, f"{lines[last.lineno - 1][: last.col_offset]}raise")
-    return "\n".join(lines)

@@ -58,6 +58,7 @@ class Verdict(NamedTuple):
 
 
 _ONLY_COMPILES = Verdict(Status.NEEDS_GPU, "it compiles, and the rest needs a GPU")
+ROUNDING_ON_THE_CPU = Verdict(Status.NEEDS_GPU, "on the CPU, its results differ only by rounding")
 
 
 def before_running(attempt: Reproducer, text: str, path: str, has_gpu: bool) -> Verdict | None:

@@ -82,7 +82,8 @@ class Item:
             notes += [] if chosen.attempt.signature else [diagnosis.NO_ERROR_QUOTED]
         elif not chosen.is_answer and self._is_late():
             notes.append(diagnosis.OUT_OF_TIME)
-        others = (it for it in trials if it.attempt is not chosen.attempt)
+        # The same command may have been tried first for the reporter's wording of the error.
+        others = (it for it in trials if _how(it.attempt) != _how(chosen.attempt))
         return chosen, [*notes, *chosen.attempt.notes, *(_also_tried(it) for it in others)]
 
     def row(self) -> Row:
@@ -187,25 +188,45 @@ class Item:
         for path, content in added.items():
             disarm(path.parent)
             path.write_bytes(content)
+
+        def refuse_another_failure(result: Result) -> None:
+            nonlocal verdict
+            verdict = diagnosis.of_first_failure(result, attempt, text, is_only_compiled)
+            if attempt.is_on_another_version and not (verdict or attempt.signature or attempt.flags):
+                verdict = diagnosis.of_other_version(result)
+            if verdict or (result.signature.startswith("TypeError") and self._outdated(attempt, text)):
+                self._discard(attempt, result)
+                raise NotReproduced(result.signature, observed=result.signature)
+
+        # Without a signature any failure would do for shrink, and under a target no kernel really runs.
+        is_in_doubt = not attempt.signature or is_only_compiled
+        # A check of its own would compile a script twice, and one that fails for a trivial reason is soon reduced.
+        is_checked_after = attempt.package == "torch" and not (is_only_compiled or attempt.release)
         try:
-            # Without a signature any failure would do for shrink, and under a target no kernel really runs.
-            if not attempt.signature or is_only_compiled:
-                first = self._shrink(attempt, check=True, resume=False)
-                verdict = diagnosis.of_first_failure(first, attempt, text, is_only_compiled)
-                if attempt.is_on_another_version and not (verdict or attempt.signature or attempt.flags):
-                    verdict = diagnosis.of_other_version(first)
-                if verdict or (first.signature.startswith("TypeError") and self._outdated(attempt, text)):
-                    raise NotReproduced(first.signature, observed=first.signature)
+            if is_in_doubt and not is_checked_after:
+                refuse_another_failure(self._shrink(attempt, check=True, resume=False))
             result = self._resume_or_start(attempt)
+            if is_in_doubt and is_checked_after:
+                refuse_another_failure(result)
             return Trial(found, attempt, diagnosis.of_result(result), result)
         except ShrinkError as error:
             verdict = verdict or diagnosis.of_error(error, attempt, text, self.has_gpu)
             failed = isinstance(error, NotReproduced) and error.observed
             if failed and verdict.status not in (Status.NEEDS_TOOL, Status.ERROR):
                 verdict = diagnosis.of_outdated(verdict, self._outdated(attempt, text))
+            if is_copy and verdict.status is Status.ROUNDING:
+                verdict = diagnosis.ROUNDING_ON_THE_CPU
             for path in filter(os.path.isfile, added):
                 path.unlink()
             return Trial(found, attempt, verdict, error)
+
+    def _discard(self, attempt: Attempt, result: Result) -> None:
+        home = self._path(attempt).parent
+        disarm(home)
+        written = {it.name for it in (result.output, result.report, *(it.path for it in result.extras)) if it}
+        for name in written - attempt.contents.keys() - {attempt.file.name}:
+            if (home / name).is_file():
+                (home / name).unlink()
 
     def _resume_or_start(self, attempt: Attempt) -> Result:
         if self.task.resume:
@@ -270,7 +291,10 @@ def _among_installed(trials: list[Trial]) -> Trial:
 
 
 def _also_tried(trial: Trial) -> str:
-    attempt = trial.attempt
+    return f"Also tried {_how(trial.attempt)}: {trial.verdict.reason}."
+
+
+def _how(attempt: Attempt) -> str:
     how = [f"`{attempt.run or 'python'}`", *(f"--{it.replace('_', '-')}" for it in attempt.flags)]
     how += [f"the target {attempt.target}"] * bool(attempt.target) + [str(attempt.release)] * bool(attempt.release)
-    return f"Also tried {attempt.file} with {' and '.join(how)}: {trial.verdict.reason}."
+    return f"{attempt.file} with {' and '.join(how)}"

@@ -44,6 +44,8 @@ _LOCAL_VARIABLES = re.compile(r"(?:\w*PATH|\w*_DIR|\w*HOME|\w*_VISIBLE_DEVICES|L
 _PIPELINE = re.compile(r"""(?<=pass-pipeline=)(?![\'"])([\w.]+\(.*\))(?= |$)""")
 # Compiler Explorer writes <source>.
 _PLACEHOLDER = re.compile(r"(?<= )<[A-Za-z][\w /-]{0,40}(?:>(\.\w+)|\.\w+>|>)(?= |$)")
+# Trackers take an attachment only under such a name.
+_OTHER_INPUT = re.compile(r"[\w./][\w./-]*\.(txt|log)")
 _PROSE = re.compile(
     r"and|but|or|which|that|this|it|[iI]|to|on|with|in|for|from|as|the|then|when|using|is|was|will|should"
     r"|(?:give|fail|crashe|print|produce|result|cause|lead|yield|show|die|abort|raise|throw|segfault|hit|trigger)s"
@@ -165,7 +167,7 @@ def _arguments(words: list[str], language: str | None) -> tuple[list[str], str |
         is_input = word == "%s" or (PurePath(word).suffix in LANGUAGES and not word.startswith("-"))
         if previous == "-o":
             arguments.append(_quote(word if word in ("-", "/dev/null") else PurePath(word).name or "out"))
-        elif is_input and file is None:
+        elif file is None and (is_input or (language in ("mlir", "llvm") and _OTHER_INPUT.fullmatch(word))):
             file = word
             arguments += ["{}", "-k", _quote(test.rpartition("::")[2])] if test else ["{}"]
         elif "$(" in word or _PROSE.fullmatch(word) or (word.isalpha() and not is_value and file is None):

@@ -82,7 +82,7 @@ class Failure:
     """The line of the input that was running."""
     stack: tuple[str, ...] = ()
     site: str = ""
-    """Where a crash is that has no named frame of its own. It holds for one build of a tool only."""
+    """The place of a crash that has no named frame, or the rule that bad IR breaks. It holds for one build only."""
     function: str = ""
     """The function that raised an exception, wherever it stands."""
     frames: tuple[tracebacks.Frame, ...] = ()
@@ -140,11 +140,16 @@ def _messages(text: str) -> Iterator[Failure]:
             family = normalise(message) if kind in (Kind.ASSERTION, Kind.GPU_FAULT, Kind.DEVICE_ASSERT) else ""
             if kind is Kind.SANITIZER:
                 family = next(iter(crash_stack(text)), "")
-            yield Failure(
-                kind, message, family, whole_line, kind in _INTERNAL or (kind is Kind.DIAGNOSTIC and in_a_pass)
-            )
+            internal = kind in _INTERNAL or (kind is Kind.DIAGNOSTIC and in_a_pass)
+            site = _verifiers_complaint(text[: match.start()]) if message.startswith("LLVM ERROR: Broken ") else ""
+            yield Failure(kind, message, family, whole_line, internal, site=site)
             if len(seen) == _MOST_OF_A_KIND:
                 break
+
+
+def _verifiers_complaint(before: str) -> str:
+    """LLVM ends with the same words for any bad IR. The rule that was broken comes before the IR that it quotes."""
+    return normalise(next(reversed(re.findall(r"^[A-Z][a-zA-Z]* .*", before, re.M)), ""))
 
 
 def _crash(text: str, status: int) -> Iterator[Failure]:

@@ -10,7 +10,7 @@ from batch.batch_support import batch, needs_sandbox, report, write
 from support import needs_triton_36, shrink_command
 
 from shrink.batch import diagnosis
-from shrink.batch.attempts import Attempt, follow_ups, raising
+from shrink.batch.attempts import Attempt, follow_ups
 from shrink.batch.rows import Status
 from shrink.core.errors import NotReproduced, Rounding
 from shrink.intake import extract
@@ -44,7 +44,7 @@ def tried_next(tmp_path, page, status, observed=None):
 def test_a_gpu_script_moves_to_the_cpu_only_for_an_error_of_the_compiler(tmp_path):
     (moved,) = tried_next(tmp_path, report(MODEL, LOWERING), Status.NEEDS_GPU, "no driver")
     assert b"torch.ones(3, device='cpu').cpu()" in moved.contents[moved.file.name]
-    for error in (None, "AssertionError: Tensor-likes are not close!", "RuntimeError: CUDA error: misaligned address"):
+    for error in ("AssertionError: Tensor-likes are not close!", "RuntimeError: CUDA error: misaligned address"):
         assert not tried_next(tmp_path, report(MODEL, error), Status.NEEDS_GPU, "no driver")
 
 
@@ -88,9 +88,17 @@ def test_rounding_is_a_status_of_its_own(tmp_path):
     assert verdict == (Status.ROUNDING, "this is rounding, not a bug: both are as near")
 
 
-def test_only_handlers_that_print_are_made_to_raise():
-    text = "try:\n\tf()\nexcept OSError:\n\tpass\nexcept Exception as e:\n\tprint(\n\t\te)\n\tg()\n"
-    assert raising(text) == text.replace("e)\n", "e)\n\traise\n")
+def test_a_gpu_script_that_quotes_no_error_is_compared_with_eager_mode_on_the_cpu(tmp_path):
+    (attempt,) = tried_next(tmp_path, report(MODEL), Status.NEEDS_GPU)
+    assert attempt.flags == ("wrong",) and b"cuda" not in attempt.contents[attempt.file.name]
+
+
+@pytest.mark.slow
+@needs_sandbox
+def test_a_fragment_of_a_torch_script_leaves_no_result(tmp_path):
+    page = report("import torch\nprint(torch.compile(model)(torch.ones(2)))")
+    item = batch(write(tmp_path / "in", {"a.md": page}), "-o", tmp_path / "out", "-j", 1, "--budget", 3)["a.md"]
+    assert item["status"] == "no-reproducer" and not list((tmp_path / "out").rglob("*.min.py"))
 
 
 @needs_sandbox
@@ -99,7 +107,7 @@ def test_an_error_that_the_script_catches_and_prints_is_reduced(tmp_path):
     page = f"{report(code)}It prints:\n```\nJSONDecodeError: Expecting value: line 1 column 4 (char 3)\n```"
     item = batch(write(tmp_path / "in", {"a.md": page}), "-o", tmp_path / "out", "-j", 1, "--budget", 20)["a.md"]
     assert (item["status"], "except" in Path(item["output"]).read_text()) == ("reduced", False)
-    assert "made to raise" in Path(item["report"]).read_text()
+    assert "catches an error" in Path(item["report"]).read_text()
 
 
 @needs_triton_36
@@ -109,6 +117,7 @@ def test_the_stand_in_for_triton_opt_takes_options_and_pipelines_and_refuses_oth
 
     printed = run("--pass-pipeline=builtin.module(cse,convert-triton-to-tritongpu{target=cuda:90 num-warps=2})").stdout
     assert '"ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 2 : i32, ttg.target = "cuda:90"' in printed
+    assert run("--convert-triton-to-tritongpu=gpu-target=cuda:90 num-warps=2").stdout == printed
     refused = run("--tritongpu-pipeline=no-such-option=1")
     assert (refused.returncode, "no binding for --tritongpu-pipeline" in refused.stderr) == (1, True)
 

@@ -47,6 +47,13 @@ def test_a_later_failure_with_a_cause_of_its_own_stays(tmp_path, handler, signat
     assert checked(tmp_path, rest, signature=signature).signature == "AssertionError: too small"
 
 
+def test_a_signature_finds_any_error_that_is_caught(tmp_path):
+    text = "try:\n    int('x')\nexcept ValueError:\n    print('no')\n"
+    result = shrink.reduce(write(tmp_path / "bug.py", text), signature="invalid literal", check=True, jobs=1)
+    assert result.signature.startswith("ValueError: invalid literal")
+
+
+@pytest.mark.slow
 def test_the_result_shows_the_error_from_behind_two_handlers(tmp_path):
     rest = """
 def step():
@@ -62,4 +69,4 @@ except ValueError as error:
 """
     result = shrink.reduce(write(tmp_path / "bug.py", HEAD + rest), level="kernel", jobs=1)
     assert ERROR in rerun(result).stderr and "except" not in result.output.read_text()
-    assert any("catches a compiler's error" in note for note in result.notes)
+    assert any("catches an error" in note for note in result.notes)

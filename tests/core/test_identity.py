@@ -136,3 +136,14 @@ def test_an_expression_of_symbolic_sizes_may_change():
     said = "TypeError: cannot determine truth value of Relational: {} > 25"
     signature = learn(said.format("5*(((2*((((s54 - 1)//8)) + 1)) + 38)//((s54 - 1)//8))"))
     assert agrees(signature, said.format("s0*s1")) and not agrees(signature, said.format("s0").replace(">", "<"))
+
+
+def test_broken_ir_must_break_the_same_rule():
+    def run(rule):
+        log = f"{rule}\n  %x = bitcast i3 %a to i8\nin function f\nLLVM ERROR: Broken function found, aborted!\n"
+        return Outcome(1, "", log, 0.1)
+
+    case = Case("a.ll", "", "llc {}")
+    signature = SameFailure.learn(case, run("Invalid bitcast"), ())
+    assert signature.rejection_reason(case, run("Invalid bitcast")) is None
+    assert signature.rejection_reason(case, run("Instruction does not dominate all uses!"))

@@ -31,6 +31,7 @@ from shrink.intake.tools import installed_forms, missing_programs
         ("llc -o - <in>.ll -mcpu=sm_80", "llc -o - {} -mcpu=sm_80"),
         ("Program arguments: /opt/bin/llc -o /app/output.s <source>", "llc -o output.s {}"),
         ("mlir-opt <your file.mlir> --cse", "mlir-opt {} --cse"),
+        ("mlir-opt --cse ./min.txt -o out.txt", "mlir-opt --cse {} -o out.txt"),
         ("llc -o - -O2 -", "llc -o - -O2 {}"),
         ("cat a.mlir | mlir-opt --cse", "mlir-opt --cse {}"),
         ("mlir-opt --cse < a.mlir > out.txt", "mlir-opt --cse {}"),

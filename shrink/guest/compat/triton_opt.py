@@ -59,6 +59,9 @@ def bindings() -> Iterator[tuple[str, Any, list[Any]]]:
 def arguments_for(binding: Any, blanks: list[Any], wanted: dict[str, str]) -> list[Any] | None:
     """Changing an argument shows which option it is. None when the binding cannot give the wanted options."""
     plain, arguments = added_by(binding, blanks)[1], []
+    # Another release may have a longer name for an option, as `gfx-arch` is for `arch`.
+    renamed = {name: it for name in wanted.keys() - plain.keys() for it in plain if name.endswith(f"-{it}")}
+    wanted = {renamed.get(name, name): value for name, value in wanted.items()}
     for index, blank in enumerate(blanks):
         changed = added_by(binding, [*blanks[:index], type(blank)(1), *blanks[index + 1 :]])[1]
         option = next((name for name in changed if changed[name] != plain.get(name)), "")

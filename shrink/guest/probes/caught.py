@@ -1,4 +1,4 @@
-"""For a script whose handlers say `except shrink_caught(TYPE)`: writes down the compiler's errors that they catch."""
+"""For a script whose handlers say `except shrink_caught(TYPE)`: writes down the errors that they catch."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ FILE, FUNCTION = "caught", "shrink_caught"
 
 def install() -> None:
     log = open(FILE, "w", buffering=1)  # noqa: SIM115
-    handlers: set[int] = set()
+    seen: set[object] = set()
 
     def caught(types: Any) -> Any:
         error, handler = sys.exc_info()[1], sys._getframe(1)
-        is_new = handler.f_lineno not in handlers and isinstance(error, types)
-        if is_new and isinstance(error, Exception) and rewording.is_from_compiler(error):
-            handlers.add(handler.f_lineno)
+        if isinstance(error, Exception) and isinstance(error, types) and handler.f_lineno not in seen:
+            seen.add(handler.f_lineno)
             file = handler.f_code.co_filename
             record = {
                 "lines": [line for frame, line in traceback.walk_stack(handler) if frame.f_code.co_filename == file],
+                "is_compilers": rewording.is_from_compiler(error),
                 "words": rewording.words_of(error),
                 "traceback": "".join(traceback.format_exception(*sys.exc_info())),
             }

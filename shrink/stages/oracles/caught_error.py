@@ -1,4 +1,4 @@
-"""Lets through a compiler's error that a script catches, and then only prints or puts in its own words.
+"""Lets through an error that a script catches, and then only prints or puts in its own words.
 
 Those words are the same for any error, so a reduction that kept only them could end at another bug.
 """
@@ -17,7 +17,7 @@ from shrink.guest.probes import caught
 from shrink.interesting import baseline
 from shrink.interesting.failures import Failure, Kind, identify
 from shrink.interesting.own_checks import is_wrong_result
-from shrink.interesting.signature import first_failure, observe
+from shrink.interesting.signature import observe
 from shrink.interesting.wording import normalise
 from shrink.passes.python.analysis.program import Program
 from shrink.passes.python.analysis.source import callee
@@ -33,29 +33,33 @@ _EXITS = ("exit", "_exit", "quit", "fail")
 class _Caught:
     lines: list[int]
     """That of the handler, and then those of the calls that led to it."""
+    is_compilers: bool
     words: list[str]
     traceback: str
 
 
 def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten | None:
-    options, profile = executor.options, case.script_profile
-    if "except" not in case.text or not (python_call(case) and profile and profile.uses_a_compiler):
+    options, patterns = executor.options, baseline.patterns(executor.options)
+    uses_a_compiler = outcome.profile is not None and outcome.profile.uses_a_compiler
+    if "except" not in case.text or not python_call(case) or not (uses_a_compiler or patterns):
         return None
-    failure, patterns = first_failure(case, outcome), baseline.patterns(options)
+    failure = next(iter(observe(case, outcome)[1]), None)
     is_own = failure is None or is_wrong_result(failure, case.text, options.file.parent)
     if not is_own or (failure and failure.kind is Kind.MISMATCH) or options.wrong or syntax_error(case.text):
-        return None
-    if not all(it.search(outcome.output) for it in patterns):
         return None
     program = Program(case.text)
     handlers = {it.lineno: it for it in program.all(ast.ExceptHandler)}
 
     def is_meant(error: _Caught, handler: ast.ExceptHandler) -> bool:
-        if failure and _gives_up(handler):
+        """Any error that the signature names, or a compiler's that the script's own words stand for."""
+        said = identify(error.traceback, 1)
+        if patterns and said and all(it.search(said.detail) for it in patterns):
             return True
-        if patterns:
-            return all(it.search(error.traceback) for it in patterns)
-        return not _falls_back(handler) if failure else any(it in outcome.output for it in error.words)
+        if not error.is_compilers or not all(it.search(outcome.output) for it in patterns):
+            return False
+        if failure:
+            return _gives_up(handler) or not (patterns or _falls_back(handler))
+        return not patterns and any(it in outcome.output for it in error.words)
 
     for error in reversed(_caught_in(case, program, executor)):
         handler = max((it for line, it in handlers.items() if line <= error.lines[0]), key=lambda it: it.lineno)
@@ -63,7 +67,7 @@ def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten 
             continue
         form = case.with_text(splice(case.text, _raising(program, error.lines)))
         if _shows(observe(form, executor.run(Job(form, fresh=True)))[1], error):
-            return Rewritten(form, f"Line {handler.lineno} catches a compiler's error, so shrink lets that through.")
+            return Rewritten(form, f"Line {handler.lineno} catches an error, so shrink lets that through.")
     return None
 
 
