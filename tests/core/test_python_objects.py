@@ -101,7 +101,7 @@ def test_random_inputs_of_a_comparison_are_made_outside_compiled_code(watch):
     texts = [
         it for it in offers_on("use-fresh-inputs", watch(script, failure="mismatch", controlled="yes")) if "def f" in it
     ]
-    assert texts and all(it.index("manual_seed") < it.index("randn(3)") < it.index("def f") for it in texts)
+    assert texts and all(it.index("manual_seed") < it.index("rand(3)") < it.index("def f") for it in texts)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """For each Python pass, inputs and a candidate that it makes of each. A third item holds facts about the case."""
 
+import json
 import sys
 
 import pytest
@@ -16,7 +17,24 @@ FUNCTION = (
 )
 SCAN = "@triton.jit\ndef both({}):\n    return {}\n@triton.jit"
 
+CALL = {"callee": "f", "function": "f", "options": [], "arguments": [["", "2"]], "grad": True, "loss": None}
+RECORDING = {"compiled calls": json.dumps({"calls": [CALL], "recipes": {}, "tokens": 50})}
+
 EXAMPLES = {
+    "isolate-compiled-calls": [
+        (
+            TORCH + "def f(x):\n    return -x\nfor n in range(2, 9):\n    print(torch.compile(f)(n))\n",
+            TORCH + "def f(x):\n    return -x\ntorch.compile(f)(2)\n",
+            RECORDING,
+        ),
+    ],
+    "pick-results": [
+        (
+            TORCH + "def f():\n    return -id, ~id\ntorch.eye(f())\n",
+            TORCH + "def f():\n    return ~id\ntorch.eye(f())\n",
+            WRONG,
+        ),
+    ],
     "delete-unrelated-code": [
         ("a = id(1)\nb = a + 1\nc = 2 - 2\nprint(b, c)\nassert c\n", "c = 2 - 2\nassert c\n", {"failure": "mismatch"}),
     ],
@@ -35,6 +53,10 @@ EXAMPLES = {
         ),
     ],
     "take-detours": [
+        (
+            TORCH + "def run(wrap):\n    wrap(id)(1)\n    print()\nrun(torch.compile(mode=1))\nrun(lambda f: f)\n",
+            TORCH + "torch.compile(id, mode=1)(1)\nprint()\nid(1)\nprint()\n",
+        ),
         (
             TORCH + "@torch.compile\ndef f():\n    x = torch.ones(1)\n    torch.vmap(id)(x, x)\nf()\n",
             TORCH + "x = torch.ones(1)\ntorch.compile(torch.vmap(id))(x, x)\n",
@@ -143,6 +165,7 @@ EXAMPLES = {
         ("match id(1):\n    case 1:\n        print(1)\n    case _:\n        print(2)\n", "print(2)\n"),
     ],
     "simplify-loops": [
+        (TORCH + "for x in id(1, 2):\n    torch.eye(1)\n", TORCH + "for x in range(2):\n    torch.eye(1)\n"),
         ("{n: print(n) for n in (1, 2)}\n", "for n in (1, 2):\n    print(n)\n"),
         ("print([id(n) for n in range(3)])\n", "print([id(0)])\n"),
         ("a, b = (id(n) for n in (1, 2))\nprint(a, b)\n", "a = id(2)\nprint(a, a)\n"),
@@ -254,6 +277,8 @@ EXAMPLES = {
         ("T = {id: 1}\nprint(abs in T)\n", "print(abs == id)\n"),
     ],
     "bypass-operations": [
+        (TORCH + "torch.eye(max(id, {0: -id}.values()))\n", TORCH + "torch.eye(-id)\n"),
+        (TORCH + "torch.eye(torch.einsum('a,a', id, -id))\n", TORCH + "torch.eye(-id)\n"),
         ("print(id(1) * id(2))\n", "print(id(2))\n"),
         ("print(int('x'))\n", "int('x')\n"),
         ("print(lambda x: id(x))\n", "print(id)\n"),
@@ -261,6 +286,8 @@ EXAMPLES = {
         (TORCH + "torch.nn.functional.mse_loss(id(1), id(2)).backward()\n", "id(1).sum().backward()\n"),
     ],
     "inline-functions": [
+        ("def f(x):\n    return id(1)(x)\nprint(f, f)\n", "f = id(1)\nprint(f, f)\n"),
+        ("def f():\n    yield -id\nprint(next(f()))\n", "print(-id)\n"),
         ("def f(*_):\n    return (1, 2), 3\nprint(f)\n", "print(lambda *_: ((1, 2), 3))\n"),
         ("def f(a):\n    return id(a) + 1\nprint(f(2))\n", "print(id(2) + 1)\n"),
         ("def f(a):\n    return -a * 2\nprint(f(id(1) + 2))\n", "print(-(id(1) + 2) * 2)\n"),
@@ -333,6 +360,32 @@ EXAMPLES = {
         (TORCH + "print(torch.empty_strided((2, 3), (1, 2)))\n", TORCH + "print(torch.empty((2, 3)))\n"),
     ],
     "dissolve-classes": [
+        ("class A:\n    m: int\n    n: int = 2\na = A(id)\nprint(a.n)\n", "a = (id, 2)\nprint(a[1])\n"),
+        (
+            "class A:\n    def f(self):\n        print(1)\nclass B(A):\n    def f(self):\n        super().f()\n"
+            "B().f()\n",
+            "class B:\n    def a_f(self):\n        print(1)\n    def f(self):\n        self.a_f()\nB().f()\n",
+        ),
+        (
+            "class A:\n    def __init__(self):\n        self.n = id(1)\n    def f(self):\n        self.n += 1\n"
+            "A().f()\n",
+            "def f():\n    global n\n    n += 1\nn = id(1)\nf()\n",
+        ),
+        (
+            "class A:\n    def __init__(self):\n        self.n = []\n    def f(self):\n        self.n.append(1)\n"
+            "def run():\n    A().f()\nrun()\n",
+            "def run():\n    def f():\n        n.append(1)\n    n = []\n    f()\nrun()\n",
+            WRONG,
+        ),
+        (
+            "class A(range):\n    def __init__(self):\n        super().__init__(2)\n    def forward(self):\n"
+            "        print(self.stop)\nA()()\n",
+            "def a():\n    print(base.stop)\nbase = range(2)\na()\n",
+        ),
+        (
+            TORCH + "class F(torch.autograd.Function):\n    def forward(ctx, x):\n        return -x\nF.apply(id)\n",
+            "def F(x):\n    return -x\nF(id)\n",
+        ),
         (
             "class Net:\n    def __init__(self, n):\n        super().__init__()\n"
             "        self.register_buffer('w', id(n))\n    def forward(this, x):\n        return x * this.w\n"
@@ -352,6 +405,7 @@ EXAMPLES = {
         ("a = id(1)\nobject.__setattr__(a, 'n', 2)\nprint(a.n)\n", "a = id(1)\na.n = 2\nprint(a.n)\n"),
     ],
     "shrink-sizes": [
+        (TORCH + "torch.ones(3, 5)\n", TORCH + "torch.ones(2, 2)\n"),
         ("print(bytes(512), 512)\n", "print(bytes(16), 16)\n"),
         ("print(bytes(512), 128)\n", "print(bytes(32), 8)\n"),
     ],
@@ -383,6 +437,7 @@ EXAMPLES = {
     "shorten-names": [("x_12 = id(1)\nprint(x_12, x_12)\n", "x = id(1)\nprint(x, x)\n")],
     "share-repeats": [("import os\nprint(os.stat(1), os.stat(1))\n", "import os\nx = os.stat(1)\nprint(x, x)\n")],
     "shrink-single-numbers": [
+        (TORCH + "torch.eye(id[1])\n", TORCH + "torch.eye(id[0])\n"),
         ("print(0.5)\n", "print(1)\n"),
         ("print(0.5)\n", "print(2)\n"),
         ("print(8, 8)\n", "print(8, 1)\n"),
@@ -413,6 +468,7 @@ def test_every_pass_has_an_example_and_a_summary():
         ("drop-arguments", TORCH + "torch.vmap(lambda a, b: a.lerp(b, b))(id, id)\n"),
         ("remove-dead-code", FUNCTION.format("a, b", "-a", "g", "-g, None", "F.apply(id, 2).backward()")),
         ("dissolve-classes", TORCH + "class A:\n    def forward(self):\n        id(1)\ntorch.export.export(A())\n"),
+        ("use-plain-operators", TORCH + "torch.export.export(id).expand(2)\n"),
         ("inline-constants", "x = id(1)\nx.grad = None\nx.backward()\nprint(x.grad)\n"),
         ("drop-items", TORCH + "torch.cond(id, lambda a, b: a, lambda a, b: b, (id, id))\n"),
         ("drop-results", TORCH + "carry, ys = torch._higher_order_ops.scan(lambda c, x: (-c, -x), id, id)\n"),

@@ -18,7 +18,6 @@ from shrink.stages.graph import stage as lowering
 @pytest.fixture
 def uncut(monkeypatch):
     """Where the form is what is tested, the search would only cost time."""
-    monkeypatch.setattr(lowering, "LARGE_CUTS", ())
     monkeypatch.setattr(lowering, "STRUCTURE", ())
     monkeypatch.setattr(lowering, "_simplify", lambda *_: None)
     monkeypatch.setattr(lowering, "_MOST_GROWTH", 100)
@@ -76,7 +75,7 @@ def test_a_script_stays_if_its_graph_is_much_longer_or_private(function, growth,
     monkeypatch.setattr(lowering, "_first_cuts", lambda *_: [])
     program = f"torch.compile({function}, backend=backend)(torch.ones(2))"
     session = lowered(script(tmp_path, program, before="def backend(graph, inputs):\n    return {}[1]"))
-    assert "graph" in session.findings.levels and session.current is session.original
+    assert ("graph" in session.findings.levels) == (not why) and session.current is session.original
     assert [why in call[0][0] for call in session.listener.note.call_args_list] == [True] * bool(why)
 
 

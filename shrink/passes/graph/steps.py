@@ -157,6 +157,9 @@ def respell_operations(graph: Graph) -> Iterator[Edit]:
 def _plainer(graph: Graph, value: Value) -> Iterator[str]:
     if not value.is_float:
         yield from (filled(function, value) for function in ("zeros", "ones"))
+        if value.low is not None and value.low < 0:
+            # Such a number is mostly a mark, as for padding.
+            yield input_source(replace(value, high=value.low), "similar")
         yield from [counting(value)] * (len(value.shape or ()) == 1)
         yield random_integers(value)
         return
@@ -194,7 +197,7 @@ def merge_inputs(graph: Graph) -> Iterator[Edit]:
 
 
 # These write no new operation, so they also serve for a live graph.
-LARGE_CUTS: Sequence[Pass[Graph]] = (
+STRUCTURE: Sequence[Pass[Graph]] = (
     Pass(keep_slice, phase=0, share=0),
     Pass(drop_all_settings, phase=1),
     Pass(make_up_data, phase=1),
@@ -202,9 +205,6 @@ LARGE_CUTS: Sequence[Pass[Graph]] = (
     Pass(end_early, phase=3),
     Pass(drop_outputs, phase=4, share=0.5),
     Pass(start_late, phase=5),
-)
-STRUCTURE: Sequence[Pass[Graph]] = (
-    *LARGE_CUTS,
     Pass(cut_producers, phase=6, share=0),
     Pass(cut_first_layer, phase=7, share=0),
     Pass(bypass_operations, phase=7),

@@ -13,13 +13,15 @@ from shrink.passes.python.general import (
     statements,
     values,
 )
-from shrink.passes.python.torch import operators, spelling, tensors, transforms
+from shrink.passes.python.torch import isolation, operators, spelling, tensors, transforms
 from shrink.passes.python.triton import kernels
 from shrink.passes.python.view import PythonView
 
 PYTHON = chains.ChainedPassSet(
     PythonView,
     [
+        Pass(isolation.isolate_compiled_calls, phase=-1, share=0),
+        Pass(values.pick_results, phase=0, share=0),
         Pass(numbers.use_one_size, phase=0, share=0),
         Pass(statements.delete_unrelated_code, phase=0, share=0.5),
         Pass(chains.clean_up, phase=0),

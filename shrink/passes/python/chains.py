@@ -13,7 +13,6 @@ from itertools import cycle, islice
 
 from shrink.core.edits import Edit, PassSet, Replacement, combine
 from shrink.passes.python.general import arguments, classes, inlining, recorded_values, slots, statements
-from shrink.passes.python.general.values import SMALL_TOKENS
 from shrink.passes.python.openings import openings
 from shrink.passes.python.torch import spelling, transforms
 from shrink.passes.python.view import PythonView
@@ -43,7 +42,7 @@ def polish(view: PythonView) -> Iterator[Edit]:
 
 def take_detours(view: PythonView) -> Iterator[Edit]:
     """In a small script, make an edit that gains nothing by itself, and take the steps that it opens up."""
-    if not _is_for_pytorch(view) or view.case.tokens > SMALL_TOKENS:
+    if not (view.is_for_pytorch and view.is_small):
         return
     # These have had their own runs, and would make the whole detour fail.
     tried = {edit.name for step in _STEPS[take_detours] for edit in step(view) if _gains(view, edit)}
@@ -82,13 +81,9 @@ _STEPS: dict[_Step, Sequence[_Step]] = {
 }
 
 
-def _is_for_pytorch(view: PythonView) -> bool:
-    """Any other run costs about as much as building a chain's candidate."""
-    return not view.kernels and "torch" in view.text
-
-
 def _chain(view: PythonView, steps: Sequence[_Step]) -> Iterator[Edit]:
-    if not _is_for_pytorch(view) or view.case.tokens > _MOST_TOKENS:
+    # Any other run costs about as much as building a chain's candidate.
+    if not view.is_for_pytorch or view.case.tokens > _MOST_TOKENS:
         return
     last, taken = _after_steps(view, steps)
     if taken > 1:

@@ -29,7 +29,7 @@ _COMPILES = re.compile(r"compile|_dynamo(?!\.(maybe_)?mark_|\.config|\.reset)")
 _DEPENDS_ON_VALUES = ("mismatch", "gpu fault", "device assert")
 _SHORTEST_QUOTE = 6
 # A class may lose its own, and still have that of `nn.Module`.
-_INHERITED = re.compile("train|training|eval|to|apply|parameters|state_dict|reset_parameters|weight|bias")
+INHERITED = re.compile("train|training|eval|to|apply|parameters|state_dict|reset_parameters|weight|bias")
 
 _Facts = Mapping[str, str]
 
@@ -72,7 +72,9 @@ class Guards:
         imports_all = any(it.name == "*" for it in self.program.all(ast.alias))
         if candidate.names.unbound - self.program.names.unbound and not imports_all:
             return True
-        lost = [it for it in self.program.members - candidate.members if not _INHERITED.fullmatch(it)]
+        # A buffer is named by a string.
+        gone = self.program.members - candidate.members - candidate.strings
+        lost = [it for it in gone if not INHERITED.fullmatch(it)]
         return any(dotted(read).startswith("self.") for name in lost for read in candidate.attributes.get(name, ()))
 
 
@@ -108,9 +110,11 @@ def forbidden_features(program: Program, facts: _Facts) -> set[str]:
             if len(call.args) > 1 and any(value_of(side) is not UNKNOWN for side in call.args[:2]):
                 found.add("a comparison with a constant")
     if facts.get("failure") in _DEPENDS_ON_VALUES:
-        called = {callee(call) for call in program.all(ast.Call) if not program.in_kernel(call)}
-        if any(map(RANDOM.fullmatch, called)) and not any("seed" in name for name in called):
-            found.add("random numbers without a seed")
+        on_host = [it for it in program.all(ast.Call) if not program.in_kernel(it)]
+        for where, made in [("anywhere", on_host), ("at the top", [it for it in on_host if not program.function(it)])]:
+            called = set(map(callee, made))
+            if any(map(RANDOM.fullmatch, called)) and not any("seed" in name for name in called):
+                found.add(f"random numbers without a seed {where}")
     return found
 
 

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from shrink.core.edits import Edit
+from shrink.passes.python.analysis import calls
 from shrink.passes.python.analysis.folding import is_literal
 from shrink.passes.python.analysis.source import Function
 from shrink.passes.python.view import PythonView
@@ -17,6 +18,7 @@ _NUMBER = "2.0"
 def openings(view: PythonView) -> Iterator[Edit]:
     yield from _hoisted_inputs(view)
     yield from _numbers_for_parameters(view)
+    yield from _wrapping_by_callers(view)
 
 
 def _hoisted_inputs(view: PythonView) -> Iterator[Edit]:
@@ -35,6 +37,18 @@ def _could_be_global(view: PythonView, function: Function, statement: ast.stmt, 
             is_local = any(it.scope is function for it in view.names.read_by(value))
             return not is_local and target.id not in taken and view.names.owns_uses(view.names.bindings[target])
     return False
+
+
+def _wrapping_by_callers(view: PythonView) -> Iterator[Edit]:
+    """Where `run(wrap)` only calls `wrap(f)`, its callers can do that, and pass what comes of it."""
+    for function in view.functions:
+        for parameter in calls.parameters(view, function):
+            match [view.call_of(it) for it in view.uses(parameter)]:
+                case [ast.Call(args=[wrapped], keywords=[]) as call]:
+                    given = [site.arguments.get(parameter.arg) for site in calls.sites(view, function)]
+                    if given and all(given) and all(it.scope is view.tree for it in view.names.read_by(wrapped)):
+                        moved = (view.put_call(it, it, view.code(wrapped)) for it in given if it)
+                        yield view.edit(call, "in the callers", view.put(call, parameter.arg), *moved)
 
 
 def _numbers_for_parameters(view: PythonView) -> Iterator[Edit]:

@@ -6,11 +6,14 @@ code of one definition, and remembers its answer for as long as that code stays 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 import libcst as cst
+import libcst.matchers as m
 from libcst.metadata import Assignment, MetadataWrapper, ScopeProvider
 
 from shrink.passes.python.layout import without_needless_parentheses
@@ -163,8 +166,11 @@ def without_imports(code: str, gone: frozenset[int]) -> str:
 
 
 @_rewrite
-def dissolved_class(code: str, names: Pairs, constructor: str, arguments: str) -> str:
-    """The class as variables and functions with these new names, then `arguments` and the body of `constructor`."""
+def dissolved_class(code: str, names: Pairs, constructor: str, arguments: str, scope_keyword: str) -> str:
+    """The class as variables and functions with these new names, then `arguments` and the body of `constructor`.
+
+    What a base class makes gets the new name of `self`. `scope_keyword` is `global` or `nonlocal`.
+    """
     wrapper = MetadataWrapper(cst.parse_module(code), unsafe_skip_copy=True)
     owner = cst.ensure_type(wrapper.module.body[0], cst.ClassDef)
     new_names, scopes = dict(names), wrapper.resolve(ScopeProvider)
@@ -174,13 +180,17 @@ def dissolved_class(code: str, names: Pairs, constructor: str, arguments: str) -
             for parameter in scope.assignments[method.params.params[0].name.value]:
                 instances.update(it.node for it in parameter.references)
     fields, functions, start = [], [], []
-    for member in cast(cst.IndentedBlock, owner.body.visit(_Unqualifier(instances, new_names))).body:
+    base = f"{new_names['self']} = {_code(owner.bases[0].value)}(" if owner.bases else "("
+    unqualifier = _Unqualifier(instances, new_names)
+    for member in cast(cst.IndentedBlock, owner.body.visit(unqualifier)).body:
         match member:
             case cst.FunctionDef(name=cst.Name(value=name), body=body) if name == constructor:
-                start = [it for it in map(_code, body.body) if "super(" not in it]
+                lines = (re.sub(r"^super\(\)\.__init__\((?!\))", base, _code(it)) for it in body.body)
+                start = [it for it in lines if "super(" not in it]
             case cst.FunctionDef(name=cst.Name(value=name), params=old):
                 parameters = old.with_changes(params=old.params[1:])
-                functions.append(_code(member.with_changes(name=cst.Name(new_names[name]), params=parameters)))
+                function = member.with_changes(name=cst.Name(new_names[name]), params=parameters)
+                functions.append(_code(_declaring(function, scope_keyword, unqualifier.stores[name])))
             case cst.SimpleStatementLine(
                 body=[
                     cst.AnnAssign(target=cst.Name(value=name), value=cst.BaseExpression() as value)
@@ -191,12 +201,30 @@ def dissolved_class(code: str, names: Pairs, constructor: str, arguments: str) -
     return "".join([*fields, *functions, arguments, *start])
 
 
+def _declaring(function: cst.FunctionDef, keyword: str, names: Collection[str]) -> cst.FunctionDef:
+    if not names or not isinstance(function.body, cst.IndentedBlock):
+        return function
+    declaration = cst.parse_statement(f"{keyword} {', '.join(sorted(names))}")
+    return function.with_deep_changes(function.body, body=[declaration, *function.body.body])
+
+
 class _Unqualifier(cst.CSTTransformer):
     """`self.size` becomes `size`, and `self.register_buffer("size", value)` becomes `size = value`."""
 
     def __init__(self, instances: set[cst.CSTNode], names: Mapping[str, str]) -> None:
         super().__init__()
         self.instances, self.names = instances, names
+        self.stores: dict[str, set[str]] = defaultdict(set)
+        """For each method, the new variables that it assigns to."""
+
+    def visit_FunctionDef(self, node: cst.FunctionDef) -> None:
+        for assignment in m.findall(node, m.AssignTarget() | m.AugAssign()):
+            match getattr(assignment, "target", None):
+                case cst.Attribute(value=owner, attr=cst.Name(value=member)) if owner in self.instances:
+                    self.stores[node.name.value].add(self.names.get(member, member))
+
+    def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.Name:
+        return cst.Name(self.names["self"]) if original_node in self.instances else updated_node
 
     def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.BaseExpression:
         name = self.names.get(original_node.attr.value)

@@ -15,6 +15,8 @@ from shrink.passes.python.analysis.kinds import Kinds
 from shrink.passes.python.analysis.program import Program
 from shrink.passes.python.analysis.structures import Structures
 
+_SMALL_TOKENS = 200
+
 
 class PythonView(Program):
     def __init__(self, case: Case) -> None:
@@ -22,6 +24,9 @@ class PythonView(Program):
         self.case = case
         self.failure = case.facts.get("failure")
         self.is_wrong_result = self.failure == "mismatch"
+        self.is_small = case.tokens <= _SMALL_TOKENS
+        """Then edits that seldom hold, or gain little, are worth their runs too."""
+        self.is_for_pytorch = not self.kernels and "torch" in self.text
 
     @cached_property
     def kinds(self) -> Kinds:
@@ -93,7 +98,9 @@ class PythonView(Program):
         if self._guards.allows(cleaned, edit):
             yield cleaned
         # Dead code in a kernel is gone before the compiler's passes see it, so only an exception can come from there.
-        if edit.dead_code_may_matter and (not self.kernels or self.failure == "exception"):
+        # Nor does it often change a result, so that is only tried once runs are cheap.
+        is_unlikely = self.failure != "exception" if self.kernels else self.is_wrong_result and not self.is_small
+        if edit.dead_code_may_matter and not is_unlikely:
             tidied = dead_code.tidy(edited)
             may_differ = tidied.text != cleaned.text and dead_code.runs_dead_code(tidied, self._leftovers)
             if may_differ and self._guards.still_compiles(cleaned) and self._guards.allows(tidied, edit):

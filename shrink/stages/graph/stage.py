@@ -21,13 +21,15 @@ from shrink.passes.graph.private import adds_private_api
 from shrink.passes.graph.reader import module_text
 from shrink.passes.graph.script import graph_case
 from shrink.passes.graph.shapes import SHAPES
-from shrink.passes.graph.steps import LARGE_CUTS, SPELLING, STRUCTURE, Graphs, keep_half, keep_slice
+from shrink.passes.graph.steps import SPELLING, STRUCTURE, Graphs, keep_half, keep_slice
 from shrink.runners.job import Job
 from shrink.stages.graph.dumps import is_dump, lowers_its_inputs
 from shrink.stages.graph.recording import RecordedGraphs, comparison_of, events_in, shape_traced, unfinished
 from shrink.stages.graph.switches import switches
 from shrink.stages.graph.switches.trials import probed
+from shrink.stages.kernel.recording import may_have_kernels
 from shrink.stages.project.files import other_imports
+from shrink.stages.script.backend import lower_backend
 from shrink.stages.script.search import PythonSearch, can_capture, install_controls, tidy
 from shrink.stages.stage import Stage
 
@@ -38,6 +40,8 @@ if TYPE_CHECKING:
 _REDUCED_TOKENS = 400
 _MOST_RESPELLED = 100
 _LONGEST_QUOTE = 120
+_LIKELY_FORMS = 2
+_NEEDS_PRIVATE_APIS = "The failing graph needs private APIs of PyTorch, so the script was reduced instead."
 # The general passes take about half of a reduced graph's tokens.
 _MOST_GROWTH = 2
 # Dynamo adds this to an error that comes before there is a graph.
@@ -65,15 +69,26 @@ def capture(session: Session) -> bool:
     graphs = Graphs(lambda graph: graph_case(graph, case))
     script = case if _stands_alone(case) else None
     forms = (it for it in recording.forms(comparison) if not (script and _is_private_for_good(it)))
+    was_private = False
     for number, graph in enumerate(forms):
+        # A failure that stays when the graphs run eagerly is Dynamo's own, and no further form will show it.
+        if number == _LIKELY_FORMS and script and not may_have_kernels(case) and lower_backend(session, ["eager"]):
+            return False
         cuts = _first_cuts(session, graph, recording) if not number and session.predicate.checks else []
-        if session.adopt_any(graphs.cases(graph, cuts)) or session.adopt(graphs.case(graph)):
+        # A transform's steps come in pairs that no cut keeps together. The lowered graph, a later form, has none.
+        parts, whole = (_public(it, script) for it in (graphs.cases(graph, cuts), [graphs.case(graph)]))
+        was_private |= not whole
+        if session.adopt_any(parts) or any(map(session.adopt, whole)):
             install_controls(session)
-            if not _reduce_as_graph(session, graphs, script):
-                session.note("The failing graph needs private APIs of PyTorch, so the script was reduced instead.")
+            session.search(graphs.pass_set(STRUCTURE), retry=False)
+            _simplify(session, graphs)
+            if script and adds_private_api(session.current.text, script.text) and session.adopt(script):
+                session.note(_NEEDS_PRIVATE_APIS)
                 return False
             # A few lines of a script can stand for many operations that all matter.
             return session.current.tokens <= case.tokens * _MOST_GROWTH or not session.adopt(case)
+    if was_private:
+        session.note(_NEEDS_PRIVATE_APIS)
     for reason in recording.files.get(REASONS_FILE, b"").decode(errors="replace").splitlines():
         session.note(f"A graph could not be recorded: {reason}. Reducing the script instead.")
     return False
@@ -89,16 +104,8 @@ def _is_private_for_good(graph: Graph) -> bool:
     return graph.skips_dynamo or any("higher_order" in step.source for step in graph.of("operation"))
 
 
-def _reduce_as_graph(session: Session, graphs: Graphs, script: Case | None) -> bool:
-    """False if it has gone back to the `script`, because the graph needs private APIs that the script does not."""
-    # A transform's steps come in pairs, and what no large cut takes away will not go one by one.
-    if script and adds_private_api(session.current.text, script.text, for_good=True):
-        session.search(graphs.pass_set(LARGE_CUTS), retry=False)
-        if adds_private_api(session.current.text, script.text, for_good=True) and session.adopt(script):
-            return False
-    session.search(graphs.pass_set(STRUCTURE), retry=False)
-    _simplify(session, graphs)
-    return not (script and adds_private_api(session.current.text, script.text) and session.adopt(script))
+def _public(cases: list[Case], script: Case | None) -> list[Case]:
+    return [it for it in cases if not (script and adds_private_api(it.text, script.text, for_good=True))]
 
 
 def _first_cuts(session: Session, graph: Graph, recording: RecordedGraphs) -> list[Edit]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from shrink.core.edits import splice
 from shrink.engine.session import Session
@@ -13,20 +14,21 @@ _KEYWORD = f"backend={LIGHT_BACKEND}"
 _HEAVIER = re.compile(r"""\bbackend=["'](aot_eager|inductor)["']""")
 
 
-def lower_backend(session: Session) -> None:
-    """Gives each `torch.compile` the lightest one with which the failure stays."""
+def lower_backend(session: Session, names: Sequence[str] = ("eager", "aot_eager")) -> bool:
+    """Gives each `torch.compile` the first of these with which the failure stays. Whether there was one."""
     case, said = session.current, session.baseline.stderr
     # The exception that wraps the failure tells how far the compile got.
     if "InductorError" in said:
-        return
+        return False
     program = Program(case.text)
-    for name in ("aot_eager",) if "BackendCompilerFailed" in said else ("eager", "aot_eager"):
+    for name in (it for it in names if it != "eager" or "BackendCompilerFailed" not in said):
         keyword = f'backend="{name}"'
         text = splice(case.text, with_compile_keyword(program, keyword, beside=("dynamic", "fullgraph")))
         text = _HEAVIER.sub(keyword, text)
         if text != case.text and session.adopt(case.with_text(text)):
             _note(session, name)
-            return
+            return True
+    return False
 
 
 def drop_backend(session: Session) -> None:

@@ -51,6 +51,12 @@ def defaults(function: Function | ast.Lambda) -> dict[str, ast.expr]:
     return {parameter.arg: value for parameter, value in pairs if value}
 
 
+def fields_of(program: Program, call: ast.AST) -> list[ast.AnnAssign]:
+    """Of the dataclass or named tuple that it makes."""
+    owner = getattr(program.names.only(call.func), "node", None) if isinstance(call, ast.Call) else None
+    return [it for it in owner.body if isinstance(it, ast.AnnAssign)] if isinstance(owner, ast.ClassDef) else []
+
+
 def sites(program: Program, function: Function | ast.Lambda) -> list[Site]:
     """Empty unless every call is known."""
     calls = _Flow(program).calls_of(function)

@@ -75,6 +75,9 @@ def folds(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
                 yield node, program.instead(node, program.block_text(node.body if test else node.orelse))
             case ast.IfExp() if (test := value_of(node.test)) is not UNKNOWN:
                 yield node, program.put(node, program.code(node.body if test else node.orelse))
+            case ast.Call(func=ast.Name(id="next"), args=[ast.List(elts=[first, *_]), *_]):
+                # What a generator becomes when it is inlined.
+                yield node, program.put(node, program.code(first))
             case ast.BinOp() | ast.Compare() | ast.Call() | ast.UnaryOp(op=ast.Not() | ast.UAdd()):
                 # A kernel can read a global only as a `constexpr`.
                 if (value := value_of(node)) is not UNKNOWN and callee(node) != "constexpr":
@@ -83,6 +86,8 @@ def folds(program: Program) -> Iterator[tuple[ast.AST, Replacement]]:
                 yield node, program.put(node, program.code(item))
             case ast.Starred(ctx=ast.Load()) if listed := items(node.value):
                 yield node, Replacement(*program.span(node), ", ".join(map(program.code, listed)))
+            case ast.Starred(value=ast.Tuple(elts=[]) | ast.List(elts=[])):
+                yield node, program.drop_item(node)
             case ast.keyword(arg=None) if spread := _keywords(program, node.value):
                 yield node, Replacement(*program.span(node), spread)
 

@@ -13,7 +13,10 @@ from shrink.passes.python.analysis.source import Function, callee, dotted
 
 # Called by a library, never by name.
 _HOOKS = ("forward", "backward", "setup_context", "jvp", "vmap", "setUp", "runTest")
-_PLAIN_DECORATOR = re.compile(r"(.*\.)?(jit|autotune|compile|no_grad|staticmethod|property|dataclass)|.*heuristics.*")
+_PLAIN_DECORATOR = re.compile(
+    r"(.*\.)?(jit|autotune|compile|no_grad|inference_mode|(static|class)method|(cached_)?property|dataclass"
+    r"|contextmanager|(lru_)?cache|wraps)|.*heuristics.*"
+)
 _REGISTERS = ("register_buffer", "register_parameter")
 _DEFINES = ast.Assign | ast.AugAssign | ast.AnnAssign | ast.alias | ast.ClassDef | Function
 
@@ -39,12 +42,28 @@ def is_test_case(node: ast.AST) -> bool:
     return isinstance(node, ast.ClassDef) and any(dotted(it).endswith("TestCase") for it in node.bases)
 
 
+def is_registered(node: ast.AST) -> bool:
+    """Whether a decorator may keep the definition somewhere, so that it is used without being named."""
+    decorators = (dotted(getattr(it, "func", it)) for it in getattr(node, "decorator_list", ()))
+    return not all(map(_PLAIN_DECORATOR.fullmatch, decorators))
+
+
 def registered_name(node: ast.AST) -> str:
     """The attribute that a call of `register_buffer` or `register_parameter` makes."""
     match node:
         case ast.Call(args=[ast.Constant(value=str(name)), _]) if callee(node) in _REGISTERS:
             return name
     return ""
+
+
+def member_name(program: Program, statement: ast.AST) -> str:
+    """The name of a method, or of what `self.name = ...` sets."""
+    match statement:
+        case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)]):
+            return name
+        case ast.FunctionDef(name=name) if isinstance(program.parents[statement], ast.ClassDef):
+            return name
+    return registered_name(statement.value) if isinstance(statement, ast.Expr) else ""
 
 
 class Liveness:
@@ -93,7 +112,7 @@ class Liveness:
                 elif self._reaches_into(use, node):
                     self._needs[program.statement(use)].append(node)
         for statement in program.statements:
-            for read in program.attribute_reads(self._member(statement)):
+            for read in program.attribute_reads(member_name(self.program, statement)):
                 self._needs[program.statement(read)].append(statement)
 
     def _reaches_into(self, use: ast.Name, alias: ast.alias) -> bool:
@@ -106,19 +125,10 @@ class Liveness:
         plain = any(getattr(it.node, "name", "") == use.id for it in self.program.names.reaching[use])
         return not plain or f"{dotted(chain)}.".startswith(f"{alias.name}.")
 
-    def _member(self, statement: ast.AST) -> str:
-        """The name of a method, or of what `self.name = ...` sets."""
-        match statement:
-            case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)]):
-                return name
-            case ast.FunctionDef(name=name) if isinstance(self.program.parents[statement], ast.ClassDef):
-                return name
-        return registered_name(statement.value) if isinstance(statement, ast.Expr) else ""
-
     def _is_needed(self, node: ast.AST) -> bool:
         """Whether it matters by itself, wherever its function is needed."""
         program = self.program
-        member = self._member(node)
+        member = member_name(self.program, node)
         match node:
             case ast.alias():
                 return node.name == "*"
@@ -127,11 +137,9 @@ class Liveness:
             case ast.Delete():
                 return not all(isinstance(target, ast.Name) for target in node.targets)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                decorators = (dotted(getattr(it, "func", it)) for it in node.decorator_list)
-                registers = not all(map(_PLAIN_DECORATOR.fullmatch, decorators))
                 hook = bool(member) and (node.name in _HOOKS or node.name.startswith("__"))
                 is_test = node.name.lower().startswith("test") or is_test_case(node)
-                return registers or hook or is_test or node.name in program.strings
+                return is_registered(node) or hook or is_test or node.name in program.strings
             case ast.If(test=header) | ast.For(iter=header):
                 return program.has_effects(header)
             case ast.Expr(value=value) if program.in_kernel(node):

@@ -162,6 +162,10 @@ class Source:
             text = f"({text})"
         return Replacement(*self.outer(place), text)
 
+    def put_call(self, place: ast.expr, function: ast.expr, arguments: str) -> Replacement:
+        code = f"({self.code(function)})" if isinstance(function, ast.Lambda) else self.code(function)
+        return self.put(place, f"{code}({arguments})")
+
     def lines_of(self, first: ast.stmt, last: ast.stmt | None = None) -> Span:
         start = min([first.lineno, *(it.lineno for it in getattr(first, "decorator_list", ()))])
         return Span(self._starts[start - 1], min(self._starts[(last or first).end_lineno or 0], len(self.text)))
@@ -201,6 +205,10 @@ class Source:
         end = self.outer(last or first).end
         comma = _COMMA.match(self.text, end)
         return Replacement(self.outer(first).start, comma.end() if comma else end, "")
+
+    def without_decorator(self, decorator: ast.expr) -> Replacement:
+        start, end = self.span(decorator)
+        return Replacement(self.line_start(start), self.text.find("\n", end) + 1, "")
 
     def _offset(self, line: int, column: int) -> int:
         text = self.lines[line - 1]

@@ -48,9 +48,10 @@ def drop_arguments(view: PythonView) -> Iterator[Edit]:
     for call in view.values:
         if isinstance(call, ast.Call):
             yield from _drop_from_call(view, call, needed)
-    for decorator in (it for function in view.functions for it in function.decorator_list):
-        if isinstance(decorator, ast.Call) and not decorator.args:
-            yield view.edit(decorator, f"bare {view.label(decorator)}", view.put(decorator, view.code(decorator.func)))
+    decorators = {it for function in view.functions for it in function.decorator_list}
+    for call in view.all(ast.Call):
+        if not call.args and (call in decorators or view.code(call) == "torch.compile()"):
+            yield view.edit(call, f"bare {view.label(call)}", view.put(call, view.code(call.func)))
 
 
 def _drop_everywhere(view: PythonView, settings: list[ast.keyword]) -> Iterator[Edit]:
@@ -167,6 +168,8 @@ def _fewest_arguments(view: PythonView, call: ast.Call) -> int:
         return len(call.args)
     if dotted(call.func) == "triton.compile":
         return 2
+    if fields := calls.fields_of(view, call):
+        return sum(not it.value for it in fields)
     is_method = isinstance(call.func, ast.Attribute) and not view.names.is_import(call.func)
     if name == "arange" or name in _REQUIRED:
         return _REQUIRED.get(name, 1)

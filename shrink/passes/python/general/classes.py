@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from shrink.core.edits import Edit, Replacement
 from shrink.passes.python import trees
 from shrink.passes.python.analysis import calls, liveness
-from shrink.passes.python.analysis.source import Function, callee, dotted
+from shrink.passes.python.analysis.source import Function, callee, dotted, reindent, root
 from shrink.passes.python.view import PythonView
 
 _HOLD_MODULES = ("ModuleList", "ModuleDict", "Sequential")
 _TAKE_MODULES = ("export", "functional_call")
+_CHANGES = re.compile(r"\w*[a-z]_|append\w*|pop\w*|update|extend")
 _CALLED = ("forward", "__call__")
 
 
@@ -40,6 +42,8 @@ def dissolve_classes(view: PythonView) -> Iterator[Edit]:
     yield from _plain_steps(view)
     yield from _unwrap_records(view)
     yield from _construct_bases(view)
+    yield from _merge_bases(view)
+    yield from _plain_forwards(view)
     for owner in view.tree.body:
         if not isinstance(owner, ast.ClassDef):
             continue
@@ -58,14 +62,28 @@ def dissolve_classes(view: PythonView) -> Iterator[Edit]:
             constructor, arguments, stand_in = "__init__", assignments, instance
         else:
             continue
-        code = trees.dissolved_class(view.code(owner), tuple(names.items()), constructor, arguments) if made else None
-        if code is not None:
-            changes = [view.instead(owner, code), *(view.put(it, stand_in) for it in made)]
+        places: list[ast.stmt] = [owner] if made else []
+        if view.is_wrong_result and len(made) == 1 and view.function(made[0]) and _has_state(view):
+            # Each side of the comparison then still starts from a state of its own.
+            places.insert(0, view.statement(made[0]))
+        for place in places:
+            scope = "global" if place is owner else "nonlocal"
+            code = trees.dissolved_class(view.code(owner), tuple(names.items()), constructor, arguments, scope)
+            if code is None:
+                continue
+            changes = [view.before(place, code), view.delete(owner), *(view.put(it, stand_in) for it in made)]
             changes += _renamed_outside(view, owner, names)
             if instance != "None":
                 changes += [*_compiled_in_place(view), *_without_module_methods(view, owner, names)]
             # Dead code that was spared is known by its function's name, which changes here.
-            yield replace(view.edit(view.tree, f"dissolve {owner.name}", *changes), dead_code_may_matter=True)
+            yield replace(view.edit(view.tree, f"dissolve {owner.name}, {scope}", *changes), dead_code_may_matter=True)
+
+
+def _has_state(view: PythonView) -> bool:
+    """Whether a call of a method may change its instance."""
+    later = [it for function in view.functions if function.name != "__init__" for it in view.walk(function)]
+    changed = [it for it in later if isinstance(getattr(it, "ctx", None), ast.Store) or _CHANGES.fullmatch(callee(it))]
+    return any(dotted(root(it)) == "self" for it in changed)
 
 
 def _must_be_a_module(view: PythonView, owner: ast.ClassDef, made: list[ast.Call]) -> bool:
@@ -99,17 +117,22 @@ def _plain_steps(view: PythonView) -> Iterator[Edit]:
 
 
 def _unwrap_records(view: PythonView) -> Iterator[Edit]:
-    """A dataclass or a named tuple that has one field left is that field."""
+    """A dataclass or a named tuple without methods is a tuple, or its only field."""
     for owner in view.all(ast.ClassDef):
-        match owner.body:
-            case [ast.AnnAssign(target=ast.Name(id=name), value=default)]:
-                changes = [
-                    Replacement(view.outer(it.value).end, view.span(it).end, "") for it in view.attributes.get(name, ())
-                ]
-                for call in _constructions(view, owner):
-                    given = [*call.args, *(it.value for it in call.keywords), *filter(None, [default])]
-                    changes += [view.put(call, view.rewritten(view.outer(it), changes)) for it in given[:1]]
-                yield view.edit(view.tree, f"unwrap {owner.name}", *changes)
+        fields = {_field_name(it): it.value for it in owner.body if isinstance(it, ast.AnnAssign)}
+        if len(fields) < len(owner.body):
+            continue
+        changes = [
+            Replacement(view.outer(it.value).end, view.span(it).end, f"[{index}]" if len(fields) > 1 else "")
+            for index, name in enumerate(fields)
+            for it in view.attributes.get(name, ())
+            if not view.names.is_import(it)
+        ]
+        for call in reversed(_constructions(view, owner)):
+            given = fields | dict(zip(fields, call.args, strict=False)) | {it.arg: it.value for it in call.keywords}
+            codes = ", ".join(view.rewritten(view.outer(it), changes) for it in given.values() if it)
+            changes.append(view.put(call, f"({codes})" if len(fields) > 1 else codes))
+        yield view.edit(view.tree, f"unwrap {owner.name}", *changes)
 
 
 def _construct_bases(view: PythonView) -> Iterator[Edit]:
@@ -123,17 +146,53 @@ def _construct_bases(view: PythonView) -> Iterator[Edit]:
                 )
 
 
+def _merge_bases(view: PythonView) -> Iterator[Edit]:
+    """A base that only one class uses moves into it. A method that both have stays under another name."""
+    for base in view.all(ast.ClassDef):
+        heirs = [view.parents[it] for it in view.uses(base)]
+        if len(heirs) != 1 or not isinstance(heir := heirs[0], ast.ClassDef) or heir.bases != view.uses(base):
+            continue
+        renamed = {it: f"{base.name.lower()}_{it.strip('_')}" for it in _methods(base) if it in _methods(heir)}
+        inherited = [it for it in view.walk(heir) if isinstance(it, ast.Attribute) and callee(it.value) == "super"]
+        calls_up = [
+            view.put(it, f"{function.args.args[0].arg}.{renamed.get(it.attr, it.attr)}")
+            for it in inherited
+            if it.attr in _methods(base) and (function := view.function(it)) and function.args.args
+        ]
+        members = view.block_text(base.body)
+        for old, new in renamed.items():
+            members = re.sub(rf"(?m)^def {old}\(", f"def {new}(", members)
+        bases = f"({', '.join(map(view.code, base.bases))})" if base.bases else ""
+        body = reindent(members + view.block_text(heir.body, calls_up), "", "    ")
+        merged = view.instead(heir, f"class {heir.name}{bases}:\n{body}")
+        yield view.edit(view.tree, f"merge {base.name}", view.delete(base), merged)
+
+
+def _plain_forwards(view: PythonView) -> Iterator[Edit]:
+    """An autograd function that has only its forward pass left is a plain function."""
+    for owner in filter(calls.is_autograd_function, view.all(ast.ClassDef)):
+        match owner.body:
+            case [ast.FunctionDef(name="forward", args=ast.arguments(args=[context, *rest]), body=body)]:
+                header = f"def {owner.name}({', '.join(it.arg for it in rest)}):\n"
+                function = view.instead(owner, header + reindent(view.block_text(body), "", "    "))
+                applied = [it for it in map(view.parents.get, view.uses(owner)) if isinstance(it, ast.Attribute)]
+                if not view.uses(context):
+                    yield view.edit(owner, "plain function", function, *(view.put(it, owner.name) for it in applied))
+
+
 def _without_module_methods(view: PythonView, owner: ast.ClassDef, names: dict[str, str]) -> Iterator[Replacement]:
     """A function has no parameters to list or to clear."""
-    made = [it for it in view.walk(owner) if isinstance(it, ast.Assign) and callee(it.value) == "Parameter"]
-    weights = [names[it] for assignment in made if (it := getattr(assignment.targets[0], "attr", "")) in names]
+    stores = [it for it in view.walk(owner) if isinstance(it, ast.Assign)]
+    makers = {getattr(it.targets[0], "attr", ""): callee(it.value) for it in stores}
+    weights = [names[it] for it in names if makers.get(it) == "Parameter"]
+    layers = [names[it] for it in names if makers.get(it, "")[:1].isupper() and names[it] not in weights]
     for call in view.all(ast.Call):
         if (
             isinstance(call.func, ast.Attribute)
             and view.structures.of(call.func.value) is view.structures.of(owner).result
         ):
             if call.func.attr == "parameters":
-                yield view.put(call, f"[{', '.join(weights)}]")
+                yield view.put(call, f"[{', '.join([*weights, *(f'*{it}.parameters()' for it in layers)])}]")
             elif call.func.attr == "zero_grad":
                 yield view.instead(view.statement(call), "".join(f"{it}.grad = None\n" for it in weights))
 
@@ -179,8 +238,8 @@ def _new_names(view: PythonView, owner: ast.ClassDef) -> dict[str, str]:
     members += [liveness.registered_name(it) for it in view.walk(owner)]
     taken = {*dir(builtins), *(it.name for it in view.names.bindings.values() if it.scope is not owner)}
     names = {}
-    for member in dict.fromkeys(filter(None, members)):
-        name = owner.name.lower() if member in _CALLED else member
+    for member in dict.fromkeys(filter(None, [*members, "self"])):
+        name = owner.name.lower() if member in _CALLED else "base" if member == "self" else member
         while name in taken:
             name += "_"
         names[member] = name

@@ -74,6 +74,7 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
         if isinstance(call.func, ast.Lambda) and (applied := _applied(view, call.func, call)):
             yield view.edit(call, "apply", view.put(call, applied))
     for function in view.functions:
+        yield from _as_what_it_calls(view, function)
         if not _can_move(view, function):
             yield from _only_as_lambda(view, function)
             continue
@@ -98,6 +99,17 @@ def inline_functions(view: PythonView) -> Iterator[Edit]:
             yield view.edit(view.tree, f"lambda {function.name}", view.put(uses[0], text), equivalent=returns)
 
 
+def _as_what_it_calls(view: PythonView, function: Function) -> Iterator[Edit]:
+    """`def f(x): return grad(g)(x)` is `f = grad(g)`."""
+    match function.body:
+        case [ast.Return(value=ast.Call(keywords=[]) as call)] if function not in view.kernels:
+            only_passes_on = [it.arg for it in function.args.args] == list(map(dotted, call.args))
+            is_free = not any(it.scope is function for it in view.names.read_by(call.func))
+            if only_passes_on and is_free and view.uses(function) and not function.decorator_list:
+                alias = view.instead(function, f"{function.name} = {view.code(call.func)}\n")
+                yield view.edit(view.tree, f"{function.name} as what it calls", alias)
+
+
 def _can_move(view: PythonView, function: Function) -> bool:
     """Whether it returns or yields only at its end, and would mean the same in another scope."""
     if isinstance(function, ast.AsyncFunctionDef) or function.args.kwarg or function.args.vararg:
@@ -108,7 +120,11 @@ def _can_move(view: PythonView, function: Function) -> bool:
     end = last.value if isinstance(last, ast.Expr) else last
     inner = [it for it in view.walk(function) if it is not end or not isinstance(it, ast.Return | ast.Yield)]
     exits = [it for it in inner if isinstance(it, _EXITS) and view.function(it) is function]
-    return not exits and not any(isinstance(it, ast.Global | ast.Nonlocal) or callee(it) == "super" for it in inner)
+    if any(callee(it) == "super" for it in inner):
+        callers = view.attributes.get(function.name, ())
+        if not all(dotted(it.value) == "self" and view.parents[function] in view.ancestors(it) for it in callers):
+            return False
+    return not exits and not any(isinstance(it, ast.Global | ast.Nonlocal) for it in inner)
 
 
 def _spread_sites(view: PythonView, function: Function, uses: Iterable[ast.expr]) -> Iterator[calls.Site]:
@@ -182,10 +198,6 @@ def _inline_further_arguments(view: PythonView, function: Function) -> Iterator[
 
 def _as_lambda(view: PythonView, function: Function, use: ast.expr) -> str | None:
     match function.body:
-        case [ast.Return(value=ast.Call(keywords=[]) as call)] if view.names.is_import(call.func) and (
-            [it.arg for it in function.args.args] == list(map(dotted, call.args)) and not function.decorator_list
-        ):
-            return view.code(call.func) if isinstance(use, ast.Name) else None
         case [ast.Return(value=ast.expr() as value) | ast.Expr(value=value) as only]:
             if isinstance(use, ast.Name) and not isinstance(value, ast.Yield) and _fits(view, use, only):
                 rest = zip(("*", "**"), (function.args.vararg, function.args.kwarg), strict=True)

@@ -52,10 +52,12 @@ def _members(view: PythonView, iterable: ast.expr) -> list[str]:
         case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _LISTS_MEMBERS:
             made = [it.targets[0] for it in view.all(ast.Assign) if callee(it.value)[:1].isupper()]
             stores = [it for it in made if isinstance(it, ast.Attribute) and dotted(it.value) == "self"]
-            paths = dict.fromkeys([*(f".{it.attr}" for it in stores), ".weight" if "parameters" in method else ""])
+            layers = ["[0]", "[-1]"] if callee(view.names.behind(owner)) == "Sequential" else []
+            weight = ".weight" if "parameters" in method else ""
+            paths = dict.fromkeys([it + weight for it in layers] or [*(f".{it.attr}" for it in stores), weight])
             name = "{!r}, " if method.startswith("named_") else ""
             return (
-                [f"{name.format(path[1:])}{view.code(owner)}{path}" for path in paths]
+                [f"{name.format(path.strip('.[]'))}{view.code(owner)}{path}" for path in paths]
                 if len(paths) <= _MOST_TURNS
                 else []
             )
@@ -63,13 +65,23 @@ def _members(view: PythonView, iterable: ast.expr) -> list[str]:
 
 
 def one_turn(view: PythonView, loop: ast.For, value: str, changes: Iterable[Replacement] = ()) -> str:
-    binding = view.names.bindings.get(loop.target)
+    target: ast.expr = loop.target
+    if items(target) and len(parts := _parts(value)) == len(items(target)):
+        pairs = zip(items(target), parts, strict=True)
+        used = [(name, it) for name, it in pairs if not isinstance(name, ast.Name) or view.uses(name)]
+        target, value = used[0] if len(used) == 1 else (target, value)
+    binding = view.names.bindings.get(target)
     # Such an assignment is longer than the loop's header, and the search takes only steps that shorten.
     if binding and _MEMBER.fullmatch(value) and view.names.owns_uses(binding) and not view.in_kernel(loop):
         match binding.uses:
             case [use] if loop in view.ancestors(use):
                 return view.block_text(loop.body, [*changes, view.put(use, value)])
-    return f"{view.code(loop.target)} = {value}\n{view.block_text(loop.body, changes)}"
+    return f"{view.code(target)} = {value}\n{view.block_text(loop.body, changes)}"
+
+
+def _parts(code: str) -> list[str]:
+    """Of a tuple."""
+    return list(map(ast.unparse, items(ast.parse(f"({code})", mode="eval").body)))
 
 
 def simplify_loops(view: PythonView) -> Iterator[Edit]:
@@ -79,6 +91,10 @@ def simplify_loops(view: PythonView) -> Iterator[Edit]:
             yield from _unwrap_comprehension(view, node)
             yield from _as_loop(view, node)
     for loop in view.all(ast.For):
+        match loop:
+            case ast.For(target=ast.Name() as unused) if view.is_for_pytorch and not view.uses(unused):
+                # Only that there is a second turn can matter.
+                yield view.edit(loop, "two turns", view.put(loop.iter, "range(2)"))
         match loop:
             case ast.For(target=ast.Tuple(elts=[ast.Name() as count, item]), iter=ast.Call(args=[counted])):
                 if callee(loop.iter) == "enumerate" and not view.uses(count):
@@ -108,9 +124,7 @@ def _unwrap_comprehension(view: PythonView, node: _Comprehension) -> Iterator[Ed
     if not all(isinstance(it, ast.Name) for it in targets):
         return
     first = next(iter(turns(view, loop.iter)), "")
-    values = [first]
-    if len(targets) > 1:
-        values = [ast.unparse(it) for it in items(ast.parse(f"({first})", mode="eval").body)]
+    values = _parts(first) if len(targets) > 1 else [first]
     if len(values) != len(targets) or not (first or not any(map(view.uses, targets))):
         return
     puts = [view.put(use, value) for it, value in zip(targets, values, strict=True) for use in view.uses(it)]

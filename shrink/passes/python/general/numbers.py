@@ -19,8 +19,10 @@ _SMALLER = (1, 2, 4, 16, 64, 256, 1024, 1 << 14, 1 << 17)
 
 
 def shrink_sizes(view: PythonView) -> Iterator[Edit]:
-    """Divide all large sizes by a power of two, then lower each size in all the places that must agree on it."""
+    """Make all sizes small at once, then lower each size in all the places that must agree on it."""
     found = sizes(view)
+    if view.is_for_pytorch and len({size for _, size in found if size > 2}) > 1:
+        yield view.edit(view.tree, "all -> 2", *(_set(view, node, 2) for node, _ in found))
     for factor in (64, 16, 4, 2):
         scaled = [_set(view, node, size // factor) for node, size in found if size >= 16 and size % factor == 0]
         if len({it.text for it in scaled}) > 1:
@@ -51,13 +53,16 @@ def use_one_size(view: PythonView) -> Iterator[Edit]:
 
 
 def shrink_single_numbers(view: PythonView) -> Iterator[Edit]:
-    """Put 1 or 2 in place of a float, or 1 in one of the places that share a size."""
+    """Put 1 or 2 in place of a float, 0 for an index, or 1 in one of the places that share a size."""
     found = sizes(view)
     places = Counter(size for _, size in found)
     for node, size in found:
         if size > 4 and places[size] > 1:
             yield view.edit(node, f"{size} -> 1", _set(view, node, 1))
     for number in view.values:
+        is_index = getattr(view.parents[number], "slice", None) is number and view.code(number).isdigit()
+        if is_index and view.is_for_pytorch and view.code(number) != "0":
+            yield view.edit(number, f"index {view.code(number)} -> 0", view.put(number, "0"))
         if isinstance(number, ast.Constant) and isinstance(number.value, float):
             yield view.edit(number, f"{number.value} -> 1", view.put(number, "1" if number.value else "0"))
             # A factor of 1 is often optimised away.

@@ -68,9 +68,14 @@ def _may_go(view: PythonView, statement: ast.stmt) -> bool:
         launches = [view.parents[call] for call, _ in view.launches]
         if statement is view.tree.body[-1] or statement in launches:
             return False
+    if _is_first_member(view, statement):
+        return False
     match statement:
         case ast.Pass() | ast.If() | ast.For() | ast.With():
             return False
+        case ast.AnnAssign(value=None):
+            # It goes with its argument, by `drop-fields`.
+            return not any(statement in calls.fields_of(view, it) for it in view.all(ast.Call) if it.args)
         case ast.Import() | ast.ImportFrom():
             return view.text.count(f"{view.code(statement)}\n") > 1
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -85,6 +90,18 @@ def _may_go(view: PythonView, statement: ast.stmt) -> bool:
     targets = _targets(statement)
     read = {it.name for it in view.names.read_by(statement)}
     return any(it.id in read for it in targets) or not any(_is_first_definition(view, it) for it in targets)
+
+
+def _is_first_member(view: PythonView, statement: ast.stmt) -> bool:
+    """Of a member that is read, and that no base class could have."""
+    name = liveness.member_name(view, statement)
+    reads = [it for it in view.attribute_reads(name) if not view.names.is_import(it) and callee(it.value) != "super"]
+    if not reads or guards.INHERITED.fullmatch(name):
+        return False
+    owner = next((it for it in view.ancestors(statement) if isinstance(it, ast.ClassDef)), None)
+    if not owner or not all(dotted(it).endswith("Module") for it in owner.bases):
+        return False
+    return isinstance(statement, Function) or view.function_name(statement) == "__init__"
 
 
 def _is_called(view: PythonView, function: ast.AST) -> bool:
@@ -151,7 +168,7 @@ def simplify_statements(view: PythonView) -> Iterator[Edit]:
 def _simplify_definition(view: PythonView, node: Function | ast.ClassDef) -> Iterator[Edit]:
     for decorator in node.decorator_list:
         if "jit" not in dotted(getattr(decorator, "func", decorator)):
-            yield view.edit(node, f"without {view.label(decorator)}", _without_decorator(view, decorator))
+            yield view.edit(node, f"without {view.label(decorator)}", view.without_decorator(decorator))
     rewrite: Callable[[str], str | None]
     if isinstance(node, ast.ClassDef):
         rewrite, is_worthwhile = trees.without_bases, bool(node.bases or node.keywords)
@@ -177,7 +194,9 @@ def _simpler_forms(view: PythonView, node: ast.stmt) -> Iterator[tuple[str, str,
             yield "no assert", view.code(value), False
         case ast.Return(value=ast.Call() as value) if not _result_is_used(view, node):
             yield "no return", view.code(value), True
-        case ast.Assign(targets=[ast.Subscript()], value=value) if view.has_effects(value):
+        case ast.Assign(targets=[ast.Subscript()], value=value) if view.has_effects(value) or (
+            view.is_for_pytorch and view.is_small
+        ):
             yield "no target", view.code(value), False
         case ast.Assign(value=value) if targets := _targets(node):
             if not any(map(view.uses, targets)):
@@ -196,7 +215,8 @@ def split_assignments(view: PythonView) -> Iterator[Edit]:
             later_reads = ((a, b) for index, (a, _) in enumerate(pairs) for _, b in pairs[index + 1 :])
             swaps = any(re.search(rf"\b{re.escape(target)}\b", value) for target, value in later_reads)
             lines = "".join(f"{target} = {value}\n" for target, value in pairs if target != value)
-            yield view.edit(node, "split", view.instead(node, lines), equivalent=not swaps)
+            split = view.edit(node, "split", view.instead(node, lines), equivalent=not swaps)
+            yield replace(split, dead_code_may_matter=view.is_for_pytorch)
 
 
 def fill_lists(view: PythonView) -> Iterator[Edit]:
@@ -240,16 +260,11 @@ def _without_registrar(view: PythonView, registrar: Function, table: ast.Name, e
         if not call or not isinstance(last := view.parents[call], Function):
             return
         entries += [f"{view.code(key)}: {last.name}" for it in call.args for key in items(it) or [it]]
-        changes.append(_without_decorator(view, call))
+        changes.append(view.without_decorator(call))
     if isinstance(last, Function):
         end = view.lines_of(view.statement_of(view.tree, last.body[0])).end
         filled = Replacement(end, end, f"{table.id} = {{{', '.join(entries)}}}\n")
         yield view.edit(view.tree, f"fill {table.id}", *changes, filled)
-
-
-def _without_decorator(view: PythonView, decorator: ast.expr) -> Replacement:
-    start, end = view.span(decorator)
-    return Replacement(view.line_start(start), view.text.find("\n", end) + 1, "")
 
 
 def delete_text_lines(view: PythonView) -> Iterator[Edit]:

@@ -21,10 +21,10 @@ _MAKERS = re.compile(
 )
 _GIVES_SEVERAL = re.compile("chunk|split|unbind|topk|sort|max|min|cummax|cummin|median|mode|kthvalue|var_mean|std_mean")
 _GIVES_SCALAR = re.compile(r".*(loss|entropy|kl_div).*|dot|trace")
+_HANDS_ON = re.compile(r"values|list|tuple|iter|islice|reversed|deque|\w+List|\w+Dict")
 _UNLIKE_OPERANDS = ("isinstance", "modules", "parameters", "__init__")
 _NOT_VALUES = (".dtype", ".device", ".shape", ".element_ty", ".fn")
-_MOST_EARLIER = 2
-SMALL_TOKENS = 200
+_MOST_EARLIER, _MOST_PICKED = 2, 6
 
 
 def bypass_operations(view: PythonView) -> Iterator[Edit]:
@@ -49,6 +49,15 @@ def bypass_operations(view: PythonView) -> Iterator[Edit]:
                     yield view.edit(node, f"{view.label(node)} -> sum", view.put(node, f"{summed}.sum()"))
 
 
+def pick_results(view: PythonView) -> Iterator[Edit]:
+    """Return only one of the values that a comparison of compiled code gets, which spares compiling the others."""
+    for returned in reversed(view.all(ast.Return)) if view.is_for_pytorch and view.is_wrong_result else ():
+        whole, structure = returned.value, view.structures.of(returned.value)
+        if whole and not (structure.is_unpacked or structure.indices or structure.is_fixed or structure.loops):
+            for item in reversed((whole.values if isinstance(whole, ast.Dict) else items(whole))[:_MOST_PICKED]):
+                yield view.edit(whole, f"only {view.label(item)}", view.put(whole, view.code(item)))
+
+
 def _calls_shown(view: PythonView, node: ast.expr) -> list[ast.expr]:
     """The `f(x)` of `print(f(x).shape)`."""
     shown = node.args if isinstance(node, ast.Call) and callee(node) == "print" else [node]
@@ -58,6 +67,9 @@ def _calls_shown(view: PythonView, node: ast.expr) -> list[ast.expr]:
 def _could_do(view: PythonView, node: ast.expr, operand: ast.expr) -> bool:
     """False where the operand is plainly another kind of thing than its place needs."""
     parent, whole, part = view.parents[node], view.structures.of(node), view.structures.of(operand)
+    is_own_call = isinstance(node, ast.Call) and view.structures.of(node.func).arguments.is_unpacked
+    if is_own_call and COMPARISONS.fullmatch(callee(parent)) and view.is_for_pytorch and not view.is_small:
+        return False
     if isinstance(node, ast.Tuple | ast.List):
         is_alone = len(node.elts) == 1 and isinstance(parent, ast.Return | ast.Lambda)
         is_argument = whole.stays_container and not isinstance(parent, ast.Return) and not _is_number(view, operand)
@@ -69,6 +81,8 @@ def _could_do(view: PythonView, node: ast.expr, operand: ast.expr) -> bool:
     if isinstance(parent, ast.Assign) and items(parent.targets[0]):
         return bool(part.rows)
     if _GIVES_SEVERAL.fullmatch(callee(node)) and dotted(parent).endswith((".values", ".indices")):
+        return False
+    if calls.fields_of(view, node):
         return False
     definition = getattr(view.names.only(operand), "node", operand)
     if isinstance(definition, Function | ast.Lambda) and isinstance(node, ast.Call):
@@ -174,7 +188,9 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             found = node.values
         case ast.UnaryOp():
             found = [node.operand]
-        case ast.Dict(values=[only]) if isinstance(view.parents[node], ast.Return):
+        case ast.Compare() if view.is_for_pytorch and _is_last_value(view, node):
+            found = [node.left, *node.comparators]
+        case ast.Dict(values=[only]) if _is_last_value(view, node) or (view.is_for_pytorch and view.is_small):
             return [only]
         case ast.Lambda(body=ast.Call(keywords=[]) as call):
             only_passes_on = [it.arg for it in node.args.args] == [dotted(it) for it in call.args]
@@ -191,7 +207,7 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             return [*_operands(view, pair)[:1], *[pair] * _is_last_value(view, node)]
         case ast.Subscript() if not dotted(node.value).endswith((".shape", "environ")):
             found = [node.value]
-            if not view.kernels and view.case.tokens <= SMALL_TOKENS:
+            if not view.kernels and view.is_small:
                 found += [it for it in items(node.slice) or [node.slice] if isinstance(it, ast.Call)]
         case ast.Attribute(attr="T" | "mT" | "data" | "real"):
             found = [node.value]
@@ -206,13 +222,26 @@ def _operands(view: PythonView, node: ast.expr) -> list[ast.expr]:
             listed = [item for it in node.args[:1] for item in items(it)]
             arguments = node.args[1:] if callee(node) == "where" else [*listed[:2], *node.args]
             found = [it for it in [*owner, *arguments] if dotted(it) != "self"]
+            found = [it for it in found if _is_value(view, it)] if view.is_for_pytorch else found
             found = found[-1:] if callee(node) == "return_and_correct_aliasing" else found[:3]
+    if view.is_for_pytorch and view.is_small:
+        found = list(dict.fromkeys([*found, *(item for it in found for item in _held(it)[:2])]))
     found = [it for it in found if _is_value(view, it)]
     if in_kernel:
         whole = view.kinds.of(node)
         found = [it for it in found if (view.kinds.of(it).role == kinds.POINTER) == (whole.role == kinds.POINTER)]
         found.sort(key=lambda it: view.kinds.of(it).rank != whole.rank)
     return found
+
+
+def _held(node: ast.expr) -> list[ast.expr]:
+    """The items of a container that is written out, through any calls that only hand them on."""
+    match node:
+        case ast.Dict(values=inner) | ast.List(elts=inner) | ast.Tuple(elts=inner):
+            return [item for it in inner for item in _held(it) or [it]]
+        case ast.Call(args=[source, *_]) | ast.Call(func=ast.Attribute(value=source)):
+            return _held(source) if _HANDS_ON.fullmatch(callee(node)) else []
+    return _held(node.value) if isinstance(node, ast.Starred) else []
 
 
 def _is_last_value(view: PythonView, node: ast.expr) -> bool:
@@ -247,7 +276,7 @@ def _is_number(view: PythonView, node: ast.expr) -> bool:
 def _is_second_tensor(view: PythonView, node: ast.expr) -> bool:
     """Where arithmetic has to be there, a number may do for one side. Only a small program is worth the runs."""
     parent = view.parents[node]
-    if not isinstance(parent, ast.BinOp) or isinstance(parent.op, ast.MatMult) or view.case.tokens > SMALL_TOKENS:
+    if not isinstance(parent, ast.BinOp) or isinstance(parent.op, ast.MatMult) or not view.is_small:
         return False
     return not is_literal(parent.left) and not is_literal(parent.right)
 

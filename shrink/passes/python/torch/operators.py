@@ -9,20 +9,19 @@ from collections.abc import Iterator
 from shrink.core.edits import Edit
 from shrink.passes.python.analysis.folding import is_literal
 from shrink.passes.python.analysis.source import callee, dotted
-from shrink.passes.python.general.values import SMALL_TOKENS
 from shrink.passes.python.view import PythonView
 
 _PRODUCTS = re.compile("linear|matmul|einsum|(add|badd)?b?mm")
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**"}
 _POINTWISE = re.compile(
-    r"abs|a?(sin|cos|tan)h?|exp\w*|log(2|10|1p)?|r?sqrt|square|sigmoid|\w*elu6?|silu|softplus|erf|clamp\w*|clone|reciprocal"
+    r"abs|a?(sin|cos|tan)h?|exp(2|m1)?|log(2|10|1p)?|r?sqrt|square|sigmoid|\w*elu6?|silu|softplus|erf|clamp\w*|clone|reciprocal"
 )
 _UPDATES = re.compile(r"(?!requires_grad)[a-z]\w*[a-z]_")
 
 
 def use_plain_operators(view: PythonView) -> Iterator[Edit]:
     """In a small script, put `a @ b`, `-a` or `a.add_(1)` in place of a longer operation of the same kind."""
-    if view.kernels or view.case.tokens > SMALL_TOKENS or "torch" not in view.text:
+    if not (view.is_for_pytorch and view.is_small):
         return
     for call in view.values:
         for number, plain in enumerate(_plain_forms(view, call) if isinstance(call, ast.Call) else ()):

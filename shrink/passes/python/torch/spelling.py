@@ -62,7 +62,8 @@ def pass_by_position(view: PythonView) -> Iterator[Edit]:
 
 def use_neutral_inputs(view: PythonView) -> Iterator[Edit]:
     """Turn a wrong result's random inputs into zeros or ones, which the code and its reference can drop in turn."""
-    if view.case.level != "script" or not view.is_wrong_result:
+    # Eager mode needs no reference of its own, and zeros would only hide its wrong result from later cuts.
+    if view.case.level != "script" or not view.is_wrong_result or view.case.facts.get("control") == "eager mode":
         return
     for call in view.all(ast.Call):
         if dotted(call.func) in _RANDOM_FLOATS:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from shrink.core.edits import Edit
 from shrink.passes.python.analysis import calls
 from shrink.passes.python.analysis.source import Function, callee, dotted, items
-from shrink.passes.python.general.values import SMALL_TOKENS
 from shrink.passes.python.view import PythonView
 
 _NEW = re.compile("randn?|randint|zeros|ones|empty|full|eye|arange|tensor")
@@ -17,7 +16,7 @@ _NEW = re.compile("randn?|randint|zeros|ones|empty|full|eye|arange|tensor")
 
 def reuse_tensors(view: PythonView) -> Iterator[Edit]:
     """In a small script, put a parameter or a variable that is at hand in place of a new tensor."""
-    if view.kernels or view.case.tokens > SMALL_TOKENS:
+    if not (view.is_for_pytorch and view.is_small):
         return
     made = {it: value for it in view.names.bindings.values() if _is_new_tensor(value := view.names.assigned(it))}
     for call in (it for it in view.values if _is_new_tensor(it) or _is_saved(view, it)):

@@ -22,17 +22,12 @@ def call_directly(view: PythonView) -> Iterator[Edit]:
                     spread = ", ".join(code for it in arguments for code in _spread(view, it, given))
                     # Named by no place, since an operator that matters still does after it has moved.
                     yield view.edit(
-                        view.tree, f"{view.label(call)} -> {function}", _calling(view, call, given[function][0], spread)
+                        view.tree, f"{view.label(call)} -> {function}", view.put_call(call, given[function][0], spread)
                     )
             yield from _without_aux(view, call)
         elif isinstance(inner := call.func, ast.Call) and library_name(view, inner) == "partial" and inner.args:
             spread = ", ".join(map(view.code, [*inner.args[1:], *call.args, *inner.keywords, *call.keywords]))
-            yield view.edit(call, "no partial", _calling(view, call, inner.args[0], spread))
-
-
-def _calling(view: PythonView, place: ast.Call, function: ast.expr, arguments: str) -> Replacement:
-    code = f"({view.code(function)})" if isinstance(function, ast.Lambda) else view.code(function)
-    return view.put(place, f"{code}({arguments})")
+            yield view.edit(call, "no partial", view.put_call(call, inner.args[0], spread))
 
 
 def _spread(view: PythonView, parameter: str, given: dict[str, list[ast.expr]]) -> list[str]:
@@ -77,6 +72,10 @@ def compile_directly(view: PythonView) -> Iterator[Edit]:
             arguments = ", ".join(map(view.code, [*body.args, *body.keywords]))
             moved = Replacement(view.outer(holder).end, view.span(call).end, f"({arguments})")
             yield view.edit(function, "no lambda", view.put(function, view.code(body.func)), moved)
+    for call in view.all(ast.Call):
+        if isinstance(inner := call.func, ast.Call) and dotted(inner.func) == "torch.compile" and not inner.args:
+            given = ", ".join(map(view.code, [*call.args, *inner.keywords]))
+            yield view.edit(call, "in one call", view.put_call(call, inner.func, given))
     for definition in view.functions:
         uses = view.uses(definition)
         holder = view.parents[uses[0]] if len(uses) == 1 else definition
