@@ -33,7 +33,7 @@ def find(ablation: Ablation, first: Listed) -> Blame | None:
             cures = _cures_input(ablation, narrowest)
         if cures is False and (broader := next((it for it in working if _cures_input(ablation, it)), None)):
             session.note(f"A broader workaround does cure the input: {_text(ablation, broader)}")
-    if not finding.component and not ablation.trials:
+    if not finding.component and not ablation.trials and session.remaining() != 0:
         return None
     mask = session.executor.secrets.mask
     return Blame(

@@ -69,9 +69,8 @@ def terminal_lines(result: Result, *, with_ablation: bool) -> list[str]:
     if blame:
         if with_ablation:
             lines += [f"  {_outcome(it.effect, ''):12}{it.change}" for it in blame.ablation]
-        lines.append(
-            f"Culprit: {blame.component}, {blame.name}" if blame.name else f"Culprit: not found ({blame.component})"
-        )
+        not_found = "not found" + f" ({blame.component})" * bool(blame.component)
+        lines.append(f"Culprit: {blame.component}, {blame.name}" if blame.name else f"Culprit: {not_found}")
         lines += [f"Fails in: {blame.fails_in}"] * bool(blame.fails_in and blame.fails_in != blame.name)
         if blame.workaround:
             lines += ["Workaround:", *(f"    {it}" for it in blame.workaround.splitlines())]

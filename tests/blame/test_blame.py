@@ -91,6 +91,18 @@ def test_a_search_that_uses_up_the_budget_leaves_time_for_blame(stand_in_switche
     assert not result.finished and result.culprit.workaround == "NO_FIRST=1"
 
 
+def test_blame_that_the_budget_ends_says_so_and_not_that_there_are_no_switches(monkeypatch, tmp_path):
+    def use_up_the_budget(ablation):
+        monkeypatch.setattr(Executor, "seconds", 1001.0)
+        raise OutOfTime
+
+    monkeypatch.setattr(graph, "STAGE", replace(graph.STAGE, switches=use_up_the_budget))
+    monkeypatch.delenv("SHRINK_NO_BLAME")
+    result = shrink.find_culprit(write(tmp_path / "a.py", "bytes(-1)\n"), jobs=1, budget=1000)
+    assert findings.terminal_lines(result, with_ablation=True) == ["Culprit: not found"]
+    assert any("The budget ended before blame did" in it for it in result.notes)
+
+
 def test_blame_can_be_turned_off(stand_in_switches, tmp_path):
     result = reduce_two_bugs(tmp_path, False, blame=False)
     assert result.culprit is None and result.blame is None and "Ablation" not in result.report.read_text()
