@@ -14,8 +14,10 @@ _WRAPPER = re.compile(
     r"ChildFailedError|CalledProcessError|ProcessExitedException|BrokenProcessPool"
     r"|RuntimeError: DataLoader worker \(pid"
 )
-# What the other ranks say when one has gone.
-_LOST_PEER = re.compile(r"DistNetworkError|BrokenPipeError|.*(Connection (closed|reset) by|remote process exited)")
+# What the other ranks say when one has gone, and the other tasks when a program ends.
+_AFTERMATH = re.compile(
+    r"DistNetworkError|BrokenPipeError|CancelledError|.*(Connection (closed|reset) by|remote process exited)"
+)
 _SIGNAL = re.compile(r"(?:Signals\.|with signal |Signal \d+ \()(SIG[A-Z]+)|killed by signal: ([\w ]+)")
 _LAUNCHER_LOG = re.compile(r"^[WEI]\d{4} .* torch/distributed/.*\n", re.M)
 _FAILED_TEST = re.compile(r"^_+ \S.* _+$|^={20,}\n(?:ERROR|FAIL): .*", re.M)
@@ -55,7 +57,7 @@ def _unwrapped(text: str) -> str:
     follows_another = _TRACEBACK in before
     if _WRAPPER.match(said) and (follows_another or len(chain) == 1):
         return _unwrapped(before) + _signal_named(text[max(start, 0) :])
-    return _unwrapped(before) if follows_another and _LOST_PEER.match(said) else text
+    return _unwrapped(before) if follows_another and _AFTERMATH.match(said) else text
 
 
 def _header_position(text: str, exception: str) -> int:

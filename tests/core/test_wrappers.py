@@ -37,6 +37,12 @@ def test_the_recorded_wrappers_of_torch(name):
     assert messages(Outcome(1, stderr=(LOGS / f"wrapped_{name}.txt").read_text())) == [INNER]
 
 
+def test_a_task_that_is_cancelled_afterwards_is_not_the_failure():
+    frames = 'Traceback (most recent call last):\n  File "/app/server.py", line 9, in handle\n'
+    log = f"{frames}IndexError: no such row\nERROR:asyncio:in callback\n{frames}asyncio.exceptions.CancelledError\n"
+    assert messages(Outcome(1, stderr=log)) == ["IndexError: no such row"]
+
+
 def test_another_error_in_the_same_wrapper_is_another_failure():
     log = (LOGS / "wrapped_torchrun.txt").read_text()
     signature = SameFailure.learn(CASE, Outcome(1, stderr=log), [])

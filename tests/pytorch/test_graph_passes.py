@@ -10,12 +10,13 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from shrink.core.case import Case  # noqa: E402
+from shrink.core.edits import Replacement  # noqa: E402
 from shrink.engine.search import Search  # noqa: E402
 from shrink.guest.probes.shape_trace import trace_shapes  # noqa: E402
 from shrink.interesting.predicate import Verdict  # noqa: E402
 from shrink.interesting.rejection import Reason, Rejection  # noqa: E402
 from shrink.passes.graph.first_cuts import around_suspects, single_outputs  # noqa: E402
-from shrink.passes.graph.form import Comparison, Graph, Step, comparing, differentiated  # noqa: E402
+from shrink.passes.graph.form import CUT, Comparison, Graph, Step, comparing, differentiated  # noqa: E402
 from shrink.passes.graph.inputs import Value, input_source  # noqa: E402
 from shrink.passes.graph.script import graph_case, shape_trace_case  # noqa: E402
 from shrink.passes.graph.steps import SPELLING, STRUCTURE, Graphs, keep_slice  # noqa: E402
@@ -189,3 +190,15 @@ def test_random_operations_do_not_reach_a_comparison(shape_traced):
     steps = [Step("input", "torch.ones(9)", "x"), Step("operation", "torch.rand_like(x)", "noise")]
     graph = shape_traced(Graph((*steps, Step("operation", "x + noise", "y"), Step("output", "y"))))
     assert [it.name for it in comparing(graph, Comparison("torch.equal")).of("operation")] == ["y"]
+
+
+def test_a_size_that_is_cut_with_a_tensor_stays_symbolic_and_alone_becomes_a_number(shape_traced):
+    value = Value(True, None, (5, 6), (6, 1))
+    sources = {"n": "a.size(0)", "b": "a.sin()", "c": "b.view(n, 2, 3)"}
+    operations = [Step("operation", source, name) for name, source in sources.items()]
+    graph = Graph((Step("input", input_source(value, "similar"), "a", value=value), *operations, Step("output", "c")))
+    graph = shape_traced(graph)
+    both, alone = (graph.edited([Replacement(1, end, CUT)]) for end in (3, 2))
+    assert (both.named["n"].source, "a" in both.named) == ("b.size(0)", False)
+    assert alone.named["c"].source == "b.view(5, 2, 3)"
+    run(graph_case(both, LIKE))

@@ -56,6 +56,15 @@ def test_a_tool_that_a_shell_starts_by_its_path_is_read_from_its_crash(tmp_path)
     assert next(command.candidates()).case.command == f"{LLC} {{}} -o /dev/null"
 
 
+@needs("llc-22")
+def test_a_response_file_is_spelled_out_and_a_flags_file_keeps_its_place(tmp_path):
+    write(tmp_path / "step.ll", CYCLE)
+    write(tmp_path / "times.txt", "")
+    write(tmp_path / "flags.rsp", f"{LLC.split()[1]}\n'step.ll' -info-output-file=times.txt\n")
+    command = capture(tmp_path, "sh", "-c", "llc-22 @flags.rsp -o out.ptx")
+    assert next(command.candidates()).case.command == f"{LLC} {{}} -info-output-file={tmp_path}/times.txt -o /dev/null"
+
+
 @pytest.mark.skipif(not IREE, reason="needs IREE in SHRINK_TEST_IREE; .ci/run installs it")
 def test_python_bindings_in_an_interpreter_that_has_no_shrink(tmp_path):
     write(

@@ -5,9 +5,11 @@ It is a script of its own, `python tool.py CAPTURE TOOL ARGUMENT...`, and writes
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -21,6 +23,18 @@ _LONGEST_OUTPUT = 1 << 18
 
 def through_recorder(python: str, capture: str, tool: str) -> list[str]:
     return [python, "-I", "-S", os.path.abspath(__file__), capture, tool]
+
+
+def expanded(words: list[str]) -> list[str]:
+    """With the words of each response file in the place of its `@FILE`."""
+    found = []
+    for word in words:
+        if word.startswith("@") and os.path.isfile(word[1:]):
+            with open(word[1:], errors="replace") as file, contextlib.suppress(ValueError):
+                found += shlex.split(file.read())
+                continue
+        found.append(word)
+    return found
 
 
 def input_of(words: list[str]) -> int | None:
@@ -37,16 +51,17 @@ def _reads_stdin(words: list[str]) -> bool:
     return not (only_asks or _files(words) or os.isatty(0))
 
 
-def main(capture: str, words: list[str]) -> int:
+def main(capture: str, given: list[str]) -> int:
+    words = expanded(given)
     at = input_of(words)
     if at is None and not _reads_stdin(words):
-        os.execv(words[0], words)
+        os.execv(given[0], given)
     # It is read first, since the tool may write its output over it.
     with open(0 if at is None else words[at], "rb") as file, tempfile.TemporaryFile() as copy:
         content = file.read()
         copy.write(content if at is None else b"")
         copy.seek(0)
-        run = subprocess.run(words, stdin=copy if at is None else None, stderr=subprocess.PIPE, close_fds=False)
+        run = subprocess.run(given, stdin=copy if at is None else None, stderr=subprocess.PIPE, close_fds=False)
     if run.returncode and run.returncode != -signal.SIGPIPE and os.path.isdir(capture):
         os.makedirs(os.path.join(capture, "processes"), exist_ok=True)
         folder = tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=os.path.join(capture, "processes"))

@@ -129,6 +129,7 @@ class Graph:
     def edited(self, replacements: Iterable[Replacement], fidelity: Fidelity | None = None) -> Graph:
         """With whatever is then dead swept away."""
         orders = {index: text for start, end, text in replacements for index in range(start, end)}
+        orders.update(_sizes_read_again(self.steps, orders))
         steps = list(_follow(self.steps, orders, fidelity or self.fidelity))
         if END in orders.values():
             steps += _unused_results(steps)
@@ -162,6 +163,18 @@ def differentiated(graph: Graph, gradient: str = "") -> Graph:
         return graph
     step = Step("gradient", gradient or ("random" if graph.comparison else "sum"))
     return graph.without("output").adding(*outputs, step).edited(())
+
+
+def _sizes_read_again(steps: Sequence[Step], orders: Mapping[int, str]) -> dict[int, str]:
+    """Cut, a symbolic size would become a constant. So it is read from the last tensor that is cut with it."""
+    cut = {at: it for at, it in enumerate(steps) if orders.get(at) == CUT and it.kind == "operation" and not it.effect}
+    sizes = {
+        str(size): f"{step.name}.size({axis})"
+        for step in cut.values()
+        for axis, size in enumerate(step.value.shape or ())
+        if size > 1
+    }
+    return {at: WRITE + sizes[it.value.literal] for at, it in cut.items() if it.value.literal in sizes}
 
 
 def _follow(steps: Sequence[Step], orders: Mapping[int, str], fidelity: Fidelity) -> Iterator[Step]:

@@ -29,7 +29,7 @@ def recorded_call(incident: Incident, stem: str) -> Iterator[Case]:
 
 def calls_in(lines: Sequence[Sequence[str]], stem: str) -> Iterator[Case]:
     """For a tool that was started by its path, which no shim sees. Its input must still be there."""
-    for words in map(list, lines):
+    for words in (tool.expanded(list(it)) for it in lines):
         if (at := tool.input_of(words)) is not None:
             yield from _case(words, at, Path(words[at]), ".", stem)
 
@@ -51,13 +51,15 @@ def _case(words: Sequence[str], at: int | None, file: Path, folder: str, stem: s
     name = os.path.basename(words[0])
     line = [name if _is_on_path(words[0]) else shlex.quote(os.path.abspath(words[0]))]
     for index, word in list(enumerate(words))[1:]:
-        path = os.path.join(folder, word)
+        flag, _, value = word.rpartition("=") if word.startswith("-") else ("", "", word)
+        path = os.path.join(folder, value)
         if words[index - 1] == "-o" or word.startswith("-o="):
             line.append("-o=/dev/null" if word.startswith("-o=") else "/dev/null")
         elif index == at or (at is None and word == "-"):
             line.append("{}")
         else:
-            line.append(shlex.quote(os.path.abspath(path) if os.path.isfile(path) else word))
+            absolute = "=".join(filter(None, [flag, os.path.abspath(path)]))
+            line.append(shlex.quote(absolute if os.path.isfile(path) else word))
     suffix = PurePath(words[at]).suffix if at else ".ll" if _LLVM_TOOL.fullmatch(name) else ".mlir"
     with suppress(InputError):
         yield Case(stem + suffix, read_source(file), " ".join(line if "{}" in line else [*line, "{}"]))
