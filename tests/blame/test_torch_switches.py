@@ -103,7 +103,12 @@ CONSUMES = "items = iter([0, 1, 2]); any(items); x = x + len(list(items))"
 @pytest.mark.parametrize(
     ("body", "before", "name"),
     [
-        (f"{CONSUMES}; return x", "", "tracing of any() (PolyfilledFunctionVariable on ListIteratorVariable)"),
+        pytest.param(
+            f"{CONSUMES}; return x",
+            "",
+            "tracing of any() (PolyfilledFunctionVariable on ListIteratorVariable)",
+            marks=pytest.mark.slow,
+        ),
         # The error is raised in the view.
         ("return torch.nn.functional.logsigmoid(x).view(-1)", "", "fake kernel of aten.log_sigmoid_forward"),
         ("return 1 / (x * zero)", "zero = 0.0; g(x); zero = -0.0", "reuse of compiled code (guards)"),
