@@ -167,7 +167,7 @@ class Reduction:
                 self.stage.look_ahead(case, self.executor)
 
         while True:
-            records = self.stage.records_graphs(self.case, self.options)
+            records = self.stage.is_recorded(self.case, self.options)
             hooks = baseline.Hooks(check_surroundings, look_ahead, first_run.has_stdin(self.case), records)
             try:
                 first = baseline.establish(

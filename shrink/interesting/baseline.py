@@ -61,7 +61,7 @@ class Hooks:
     look_ahead: Callable[[Case], None] = lambda case: None
     """Called whenever there may be slots to spare."""
     watch_stdin: bool = False
-    record_graphs: bool = False
+    recorded: bool = False
 
 
 def patterns(options: Options) -> tuple[re.Pattern[str], ...]:
@@ -106,9 +106,9 @@ def establish(
     # Until it has run, any input may use a GPU, and trip a device assert there.
     executor.alone = executor.on_gpu(case) or gpus.may_run_on_gpu(case)
     hooks.look_ahead(case)
-    records = may_assume and hooks.record_graphs and not known
+    records = may_assume and hooks.recorded and not known
     observed = Job(
-        case, limit, cold=True, observed=True, watch_stdin=hooks.watch_stdin, record_graphs=records, quick_exit=records
+        case, limit, cold=True, observed=True, watch_stdin=hooks.watch_stdin, recorded=records, quick_exit=records
     )
     beside = 0 if may_assume or earlier or paired.is_wanted(options) else min(repeats, executor.slots - 1)
     if paired.is_wanted(options):

@@ -242,7 +242,7 @@ class Executor:
         with self._lock:
             self.runs += outcome.attempts - 1
             self._wary_runs = _WARY_RUNS if asserted else max(self._wary_runs - 1, 0)
-            if not (asserted or outcome.timed_out or job.hide_gpu or job.stop_at or job.record_graphs):
+            if not (asserted or outcome.timed_out or job.hide_gpu or job.stop_at or job.recorded):
                 self._ran_without_assert.add((job.case.digest, job.probes))
         process = "reused" if outcome.reused else "forked" if outcome.warm else "cold"
         times = (outcome.seconds, time.monotonic() - asked - outcome.seconds)

@@ -33,8 +33,8 @@ class Job:
     """For a cold run: return its profile."""
     watch_stdin: bool = False
     """Find out whether it reads its standard input. If it does, the rest of its outcome means nothing."""
-    record_graphs: bool = False
-    """For a cold run: return the files of the probe `graphs`, and the early-exit points that it passed."""
+    recorded: bool = False
+    """For a cold run: return its graphs and kernels, as their probes do, and the early-exit points that it passed."""
     quick_exit: bool = False
     """For a cold run of a script: after an exception, Python need not shut down in order."""
     site: Site | None = None

@@ -187,7 +187,7 @@ class LocalRunner:
             reads_stdin = any(not os.read(descriptor, 1) for descriptor in stdin)
         stdout, stderr = (workspace.with_name(it, file, case.name) for it in (outcome.stdout, outcome.stderr))
         outcome = replace(outcome, stdout=stdout, stderr=stderr, files=workspace.collect(job.collect))
-        if job.record_graphs:
+        if job.recorded:
             files = files_in(workspace.private / "graphs", ["*"])
             remove_tree(str(workspace.private / "graphs"))
             reached = tuple(filter(None, files.get(first_run.REACHED_FILE, b"").decode().splitlines()))
@@ -227,7 +227,7 @@ class LocalRunner:
         if job.quick_exit and not warm and python_call(case):
             variables[quick_exit.VARIABLE] = "1"
             startup.insert(0, "quick_exit")
-        if job.record_graphs:
+        if job.recorded:
             variables[first_run.VARIABLE] = str(workspace.private / "graphs")
             startup.append("first_run")
         startup += ["observer"] * job.observed

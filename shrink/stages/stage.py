@@ -37,8 +37,8 @@ class Stage:
 
     prepare: Callable[[Case, Options], Case] = lambda case, options: case
     """Before any run. The command is empty when the user gave none. If it stays so, RUN lines give it."""
-    records_graphs: Callable[[Case, Options], bool] = lambda case, options: False
-    """Whether the first run records PyTorch's graphs, which spares a capture a run of its own."""
+    is_recorded: Callable[[Case, Options], bool] = lambda case, options: False
+    """Whether the first run records graphs and kernels, which spares a capture a run of its own."""
     look_ahead: Callable[[Case, Executor], None] = lambda case, executor: None
     """Starts the servers and probes that will be needed, while the first runs last."""
     first_cuts: Callable[[Session], None] = lambda session: None

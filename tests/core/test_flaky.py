@@ -89,8 +89,8 @@ def test_a_flaky_input_whose_first_run_fails_is_found_out(tmp_path, monkeypatch)
 def test_an_error_that_only_the_recorded_run_shows_is_not_the_failure(signature, tmp_path, monkeypatch):
     class Disturbed(Dice):
         def run(self, job, cancel):
-            said = "recorder" if job.record_graphs else "boom" * ("boom" in job.case.text)
-            profile = Profile(graphs=int(job.record_graphs)) if job.observed else None
+            said = "recorder" if job.recorded else "boom" * ("boom" in job.case.text)
+            profile = Profile(graphs=int(job.recorded)) if job.observed else None
             return Outcome(bool(said), stderr=f"LLVM ERROR: {said}" * bool(said), warm=not job.cold, profile=profile)
 
     monkeypatch.setattr(request, "start_runner", lambda *_: Disturbed(None, 0))

@@ -98,7 +98,7 @@ def test_a_script_that_failed_before_it_got_to_the_gpu_still_takes_turns(cards):
 
 @pytest.mark.parametrize(
     ("first", "takes_turns"),
-    [({}, False), ({"record_graphs": True}, True), ({"hide_gpu": True}, True), ({"stop_at": ("lowering",)}, True)],
+    [({}, False), ({"recorded": True}, True), ({"hide_gpu": True}, True), ({"stop_at": ("lowering",)}, True)],
     ids=["a plain run", "one that records graphs", "one without the GPU", "one that stops early"],
 )
 def test_only_a_plain_run_with_no_assert_lets_a_case_run_beside_others(cards, first, takes_turns):

@@ -57,11 +57,11 @@ def look_ahead(case: Case, executor: Executor) -> None:
     if may_have_kernels(case):
         for form in interpreted_forms(case):
             executor.runner.prepare(form)
-        if options.reaches("kernel") and (compares or not records_graphs(case, options)):
+        if options.reaches("kernel") and (compares or not is_recorded(case, options)):
             executor.prefetch([kernels_job(case)])
 
 
-def records_graphs(case: Case, options: Options) -> bool:
+def is_recorded(case: Case, options: Options) -> bool:
     return can_probe(case, options) and options.reaches("graph") and not case.target
 
 
@@ -128,7 +128,7 @@ STAGE = Stage(
     controls=install_controls,
     reduce=reduce,
     prepare=prepare,
-    records_graphs=records_graphs,
+    is_recorded=is_recorded,
     look_ahead=look_ahead,
     first_cuts=first_cuts,
     explain=explain,
