@@ -53,7 +53,7 @@ _MESSAGES = {
     Kind.DIAGNOSTIC: r"(?:^|[:)] )((?:fatal |catastrophic |internal compiler )?error: .*)",
 }
 _PATTERNS = {kind: re.compile(pattern, re.M) for kind, pattern in _MESSAGES.items()}
-_MOST_OF_A_KIND = 20
+_MOST_OF_A_KIND, _SUBJECT_WORDS = 20, 5
 _INTERNAL = (Kind.SANITIZER, Kind.ASSERTION, Kind.LLVM_ERROR, Kind.CRASH)
 _MISMATCH = re.compile(r"(Tensor-likes|Scalars) are not (close|equal)|Not equal to tol|Arrays are not|Accuracy|Bad acc")
 _COMPARES = re.compile(r"\b(allclose|equal|isclose|array_equal)\(")
@@ -202,7 +202,14 @@ def _exception(text: str, source: str) -> Iterator[Failure]:
         place = f"the input's own {scripted[0]}"
     internal = root.wrapped and root.type in ("KeyError", "AssertionError", "IndexError", "CppCompileError")
     family = f"{root.type} in {place}" if place else root.type
-    if subject := recompilations.graph_break_subject(root):
+    if subject := recompilations.graph_break_subject(root) or _fake_tensor_subject(root):
         family += f" for {subject}"
     function = root.frames[-1].function if root.frames else ""
     yield Failure(Kind.EXCEPTION, message, family, detail, internal, line, function=function, frames=root.frames)
+
+
+def _fake_tensor_subject(raised: tracebacks.Raised) -> str:
+    """All operations that fail on fake tensors share a title. The explanation ends with the operation's own error."""
+    found = re.search(r"Explanation: .*\): got (\w+\(.*)", raised.message)
+    words = re.findall(r"\b[A-Za-z_]+\b", found[1]) if found and raised.type == "TorchRuntimeError" else []
+    return " ".join(words[:_SUBJECT_WORDS])

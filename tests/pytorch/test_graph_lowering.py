@@ -57,6 +57,24 @@ def test_the_graph_is_found_when_the_process_dies_in_its_backward_pass(tmp_path,
     assert_plain_graph(session)
 
 
+@real_bugs
+def test_an_operation_that_fails_on_fake_tensors_gives_the_graph_up_to_it(tmp_path, uncut):
+    (tmp_path / "model.py").write_text(
+        "import torch\n"
+        "layers = [torch.nn.ReLU(), lambda x: torch.nn.functional.max_unpool2d(x, x.long(), 1)]\n"
+        "@torch.compile\n"
+        "def model(x):\n"
+        "    for layer in layers:\n"
+        "        x = layer(x)\n"
+        "    return x.permute(0, 2, 3, 1).view(-1).cos()\n"
+        "model(torch.zeros(1, 2, 2, 2).permute(0, 3, 1, 2))\n"
+    )
+    session = lowered(tmp_path / "model.py")
+    assert session.failure.family.endswith("for ValueError Cannot view a tensor")
+    assert_plain_graph(session)
+    assert "view(-1)" in session.current.text and "cos" not in session.current.text
+
+
 @pytest.mark.slow
 def test_a_backward_graph_that_fails_by_itself_needs_no_autograd(tmp_path, monkeypatch):
     for passes in ("STRUCTURE", "SPELLING", "SHAPES"):

@@ -15,6 +15,7 @@ Compile = Callable[[Callable[[], Any], Any, Sequence[Any], "dict[str, Any]"], An
 
 INDUCTOR = "torch._inductor.compile_fx"
 PACKAGES = ("torch._dynamo.", "torch._inductor.", "torch._functorch.", "torch._export.", "torch.export.", "triton.")
+DYNAMO_ERRORS = "torch._dynamo.exc"
 TRACE_RULES = "torch._dynamo.trace_rules"
 AOT_INDUCTOR = "torch._inductor"
 AOT_COMPILE = "torch._inductor.aoti_compile_and_package"
@@ -38,6 +39,33 @@ def around_backends(torch: ModuleType, compile_graph: Compile) -> None:
 
     for name in ("_TorchCompileInductorWrapper", "_TorchCompileWrapper"):
         wrap(getattr(torch, name), "__call__", call)
+
+
+def on_untraceable_operation(errors: ModuleType, observe: Callable[[], None]) -> None:
+    """`observe` is called when an operation has failed on fake tensors, while Dynamo still has its graph."""
+
+    def create(original: Any, /, *arguments: Any, **keywords: Any) -> None:
+        original(*arguments, **keywords)
+        observe()
+
+    wrap(errors.TorchRuntimeError, "__init__", create)
+
+
+def graph_so_far() -> tuple[Any, Sequence[Any]] | None:
+    """What Dynamo has traced, ending in its last operation, and the inputs. None inside a higher-order operator."""
+    import torch
+
+    output = sys.modules["torch._dynamo.symbolic_convert"].InstructionTranslator.current_tx().output
+    operations = [it for it in output.graph.nodes if it.op.startswith("call_")]
+    if output.current_tracer is not output.root_tracer or not operations:
+        return None
+    graph = torch.fx.Graph()
+    copies: dict[Any, Any] = {}
+    # Dynamo adds an input where it is first used.
+    for node in sorted(output.graph.nodes, key=lambda it: it.op != "placeholder"):
+        copies[node] = graph.node_copy(node, copies.__getitem__)
+    graph.output((copies[operations[-1]],))
+    return torch.fx.GraphModule(dict(output.nn_modules), graph), output.example_inputs()
 
 
 def _options(backend: Any) -> dict[str, Any]:

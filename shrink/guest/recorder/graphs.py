@@ -44,6 +44,7 @@ class GraphRecorder:
             when_imported(name, guarded)
 
         once_imported("torch", lambda torch: compilers.around_backends(torch, self._compile))
+        once_imported(compilers.DYNAMO_ERRORS, lambda it: compilers.on_untraceable_operation(it, self._keep_so_far))
         once_imported(compilers.INDUCTOR, lambda inductor: compilers.around_lowering(inductor, self._lower))
         once_imported(compilers.AOT_INDUCTOR, lambda it: self._watch_export(it, "aoti_compile_and_package", "aoti"))
         once_imported("torch.export", lambda it: self._watch_export(it, "save", "save"))
@@ -58,6 +59,13 @@ class GraphRecorder:
             graph.compare = self.comparer.for_graph(module) if self.comparer else None
         compiled = graph.compile(compile_it)
         return compilers.stand_in_for(compiled, graph.watching(compiled)) if graph.facts else compiled
+
+    def _keep_so_far(self) -> None:
+        """No backend gets this graph, but its last operation fails there as it did in the program."""
+        with self.log.recording():
+            if found := compilers.graph_so_far():
+                options = {"backend": "eager", **({"fullgraph": True} if compilers.is_full_graph() else {})}
+                RecordedGraph(self).record(*found, options, level="torch")
 
     def _lower(self, compile_it: Callable[[], Any], module: Any, inputs: Any, options: dict[str, Any]) -> Any:
         graph = RecordedGraph(self)
