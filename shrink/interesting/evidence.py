@@ -7,6 +7,7 @@ import re
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _RANK = re.compile(r"\[rank(\d+)\]: ?")
 _FRAME = re.compile(r'(\s*(?:\| )?)\s*File ".*", line \d+')
+_ASSERT = re.compile(r"""[\s|]*(assert [^"']*)""")
 _CARETS = re.compile(r"[\s|]*[~^][\s~^]*")
 _NUMBERED_SOURCE = re.compile(r"\s*\d*\s+\|( |$)")
 _TRITON_EXCERPT = re.compile(r"(Error: |^)at \d+:\d+:$")
@@ -39,6 +40,9 @@ def evidence(output: str, name: str = "", source: str = "") -> str:
             continue
         indent = len(line) - len(line.lstrip(" |"))
         if frame_indent is not None and indent > frame_indent:
+            # A library's assert often has no message, and users know it by its condition.
+            if "-packages/" in kept[-1] and (condition := _ASSERT.match(line)):
+                kept.append(f"    {condition[1]}")
             continue
         quoted = _CARETS.fullmatch(line) or _CARETS.fullmatch(following) or (after_warning and indent)
         echoed = len(stripped) >= _SHORTEST_ECHO and stripped in source

@@ -147,3 +147,14 @@ def test_broken_ir_must_break_the_same_rule():
     signature = SameFailure.learn(case, run("Invalid bitcast"), ())
     assert signature.rejection_reason(case, run("Invalid bitcast")) is None
     assert signature.rejection_reason(case, run("Instruction does not dominate all uses!"))
+
+
+@pytest.mark.parametrize(("file", "is_found"), [("/env/site-packages/torch/cpp.py", True), ("input.py", False)])
+def test_a_signature_may_be_the_condition_of_a_librarys_assert(file, is_found):
+    def run(condition):
+        frame = f'  File "{file}", line 3, in store\n    assert {condition}\n'
+        return Outcome(1, stderr=f"Traceback (most recent call last):\n{frame}AssertionError\n")
+
+    signature = SameFailure.learn(CASE, run("index.is_vec"), [re.compile("index.is_vec")])
+    assert bool(signature) == is_found
+    assert not signature or signature.rejection_reason(CASE, run("mode is None"))
