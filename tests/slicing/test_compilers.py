@@ -85,10 +85,56 @@ NETWORKS = {
 }
 
 
+BREAKS = {
+    "site-packages/layers.py": """
+        import torch
+        def turn(x):
+            return _swap(x)
+        def _swap(x):
+            return x.t()
+        def logged(x):
+            torch._dynamo.graph_break()
+            return x
+    """,
+    "test_breaks.py": """
+        import torch
+        from layers import logged, turn
+        def recompiled(x, depth):
+            y = turn(x)
+            z = torch.add(y, other=2 * logged(x).t())
+            return z + (depth in range(6))
+        def test_recompiled():
+            compiled = torch.compile(recompiled, backend="eager")
+            compiled(torch.ones(2, 3), 2)
+            compiled(torch.ones(2, 3), 3)
+        class Branching(torch.nn.Module):
+            axis = 12
+            def forward(self, x):
+                with torch.no_grad():
+                    if turn(x).sum() < 0:
+                        return x
+                    else:
+                        y = x + 1
+                        del x
+                return (lambda: y.flip(self.axis))()
+        def test_in_branch():
+            torch.compile(Branching(), backend="eager")(torch.ones(2, 3))
+    """,
+}
+
+
 @pytest.fixture(scope="module")
 def networks(tmp_path_factory):
     variables = {"PYTHONPATH": "site-packages", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    return Sliced(tmp_path_factory.mktemp("networks"), NETWORKS, "pytest", "-q", "test_nets.py", **variables)
+    return Sliced(
+        tmp_path_factory.mktemp("networks"),
+        NETWORKS | BREAKS,
+        "pytest",
+        "-q",
+        "test_nets.py",
+        "test_breaks.py",
+        **variables,
+    )
 
 
 def test_dynamo_s_innermost_frame_comes_first_with_its_options(networks):
@@ -123,6 +169,25 @@ def test_data_that_a_worker_s_failure_needs_is_saved_without_the_rest_of_its_sto
     case = networks.first("out of bounds", forked=True)
     assert "DataLoader" not in case.text
     assert [len(it) < 4000 for it in case.files.values()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("message", "name", "kept"),
+    [
+        ("is not a constant", "recompiled", "other=2 * computed_0.t()"),
+        ("but got 12", "forward", "with torch.no_grad():\n        y = x + 1"),
+    ],
+)
+def test_the_statements_after_a_break_fail_alone(networks, message, name, kept):
+    case = next(it for it in networks.scripts(message) if f"compile({name}" in it.text)
+    assert networks.fails_alike(case, message, forked=True)
+    assert kept in case.text and "turn(" not in case.text and "logged" not in case.text
+
+
+def test_the_caller_has_the_library_s_code_that_ran_before_the_break(networks):
+    case = next(it for it in networks.scripts("is not a constant") if "y = turn(x)" in it.text)
+    assert networks.fails_alike(case, "is not a constant", forked=True)
+    assert "x.t()" in case.text and not other_imports(case.text)
 
 
 KERNELS = {

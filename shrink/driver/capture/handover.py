@@ -37,6 +37,8 @@ class Handover:
         cleanup.callback(self.state.close)
         self.tried: dict[str, str] = {}
         """Why each kind of file was of no use."""
+        self.last_resort = ""
+        """Once nothing else is left to try: what more time would be spent on."""
         self._started = time.monotonic()
         self._runner: Runner | None = None
 
@@ -64,6 +66,7 @@ class Handover:
         except OutOfTime:
             advice = "Raise --budget, and add --resume." if self.state.keep else "Raise --budget."
             lines = [f"the budget ended before a captured file had failed. {advice}", *self.what_was_tried()]
+            lines += filter(None, [self.last_resort])
             raise Unverified("\n".join(lines)) from None
         finally:
             executor.lift_budget()

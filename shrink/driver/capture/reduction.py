@@ -192,6 +192,10 @@ class CommandReduction:
             return False
         if WHOLE_PROGRAM not in self.handover.tried:
             self.say(f"no part fails alone, so shrink tries {WHOLE_PROGRAM}. Each run {cost}.")
+        self.handover.last_resort = (
+            f"No part fails alone, so more time would go only to {WHOLE_PROGRAM}, and each run {cost}.\n"
+            "It may be quicker to call the failing code from a short script, and give that to: shrink FILE"
+        )
         return True
 
     def _why_nothing_replays(self, signature: Signature, recorded: Recorded, outcome: Outcome) -> str:

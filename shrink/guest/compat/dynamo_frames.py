@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 import sys
 import traceback
 import types
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -26,29 +28,72 @@ class Traced(NamedTuple):
     """Of `torch.compile`."""
     recompiled: bool
     ran: list[types.CodeType]
+    """All that it has traced or let run. What came before a graph break may be from a compile of long ago."""
     modes: list[str]
     """Code for the context managers that were in force."""
     config: dict[str, Any]
 
 
+class Resumed(NamedTuple):
+    """Stands for the function of a call that goes on after a graph break."""
+
+    function: types.FunctionType
+    """As it was written."""
+    offset: int
+    """Of its next instruction."""
+    stack: list[Any]
+    variables: dict[str, Any]
+    """Only those that are read later."""
+
+
 def on_failure(report: Callable[[BaseException, Traced], None]) -> None:
+    traced_code = _TracedCode()
+
     def convert(original: Any, callback: Any, frame: Any, cache_entry: Any, *rest: Any, **keywords: Any) -> Any:
         try:
             return original(callback, frame, cache_entry, *rest, **keywords)
         except Exception as error:
             with contextlib.suppress(Exception):
                 calls = [*reversed(list(_inlined_calls(error))), *_compiled_calls(frame)]
-                ran = [*_traced_code(error), *(it[0].__code__ for it in calls if hasattr(it[0], "__code__"))]
+                traced_code.add(frame.f_code)
+                ran = [*traced_code.all, *(it[0].__code__ for it in calls if hasattr(it[0], "__code__"))]
                 report(
                     error, Traced(calls, _options(callback), cache_entry is not None, ran, _modes(), changed_config())
                 )
             raise
+        finally:
+            traced_code.add(frame.f_code)
 
     def watch(module: Any) -> None:
         with contextlib.suppress(AttributeError):
             wrap(module.CatchErrorsWrapper, "__call__", convert)
 
     when_imported("torch._dynamo.convert_frame", watch)
+
+
+class _TracedCode:
+    """That of each frame which Dynamo was given, and of each call that it inlined."""
+
+    def __init__(self) -> None:
+        self.all: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
+        self._growing: list[list[types.CodeType]] = []
+        when_imported("torch._dynamo.output_graph", self._watch)
+
+    def _watch(self, module: Any) -> None:
+        def begin(original: Any, graph: Any, *arguments: Any, **keywords: Any) -> None:
+            original(graph, *arguments, **keywords)
+            self._growing.append(getattr(graph, "traced_code", []))
+
+        with contextlib.suppress(AttributeError):
+            wrap(module.OutputGraph, "__init__", begin)
+
+    def add(self, frames_code: types.CodeType) -> None:
+        """When Dynamo has done with a frame."""
+        lists, self._growing = self._growing, []
+        for code in itertools.chain([frames_code], *lists):
+            # Code that Dynamo has made may hold constants that have no hash.
+            with contextlib.suppress(TypeError):
+                self.all.add(code)
 
 
 def is_dynamos_own(error: BaseException) -> bool:
@@ -173,13 +218,6 @@ def _variables_of(function: str, error: BaseException) -> Iterator[dict[str, Any
     return (frame.f_locals for frame, _ in traceback.walk_tb(error.__traceback__) if frame.f_code.co_name == function)
 
 
-def _traced_code(error: BaseException) -> list[types.CodeType]:
-    tracers = (names.get("self") for names in _variables_of("run", error))
-    return next(
-        (it.output.traced_code for it in tracers if it and hasattr(getattr(it, "output", None), "traced_code")), []
-    )
-
-
 def _inlined_calls(error: BaseException) -> Iterator[_Call]:
     for names in _variables_of("inline_call", error):
         function = getattr(names.get("func"), "fn", None)
@@ -194,7 +232,8 @@ def _compiled_calls(traced: Any) -> Iterator[_Call]:
     """The frame that Dynamo was given, then the call of what `torch.compile` returned, if that is another."""
     code, names = traced.f_code, traced.f_locals
     function = types.FunctionType(code, traced.f_globals, closure=traced.closure)
-    yield _unwrapped(function), *arguments_in(code, names)
+    resumed = _resumed(function, names)
+    yield (resumed, [], {}) if resumed else (_unwrapped(function), *arguments_in(code, names))
     caller = inspect.currentframe()
     while caller:
         if _is_compiled_call(caller):
@@ -202,6 +241,28 @@ def _compiled_calls(traced: Any) -> Iterator[_Call]:
                 yield _call_in(caller)
             return
         caller = caller.f_back
+
+
+def _resumed(function: types.FunctionType, names: Any) -> Resumed | None:
+    """None unless Dynamo has made the function, for what follows a graph break."""
+    code, cells = function.__code__, dict(zip(function.__code__.co_freevars, function.__closure__ or ()))  # noqa: B905
+    with contextlib.suppress(LookupError, AttributeError, ValueError):
+        made = sys.modules["torch._dynamo.resume_execution"].ContinueExecutionCache
+        about = made.generated_code_metadata[code]
+        offset, _, depth, live, *_ = {id(it): key for key, it in made.cache[about.code].items()}[id(code)]
+        if getattr(about, "boxed_call", False):
+            values = list(names[code.co_varnames[code.co_argcount - 1]])
+        else:
+            values = [names.get(it) for it in [*(f"___stack{at}" for at in range(depth)), *live]]
+        variables = dict(zip(live, values[depth:]))  # noqa: B905
+        for name in about.code.co_cellvars:
+            # A cell is empty until its variable is assigned to.
+            with contextlib.suppress(ValueError):
+                variables[name] = cells[name].cell_contents
+        closure = tuple(cells[it] for it in about.code.co_freevars)
+        written = types.FunctionType(about.code, function.__globals__, closure=closure)
+        return Resumed(written, offset, values[:depth], variables)
+    return None
 
 
 def arguments_in(code: types.CodeType, names: Any) -> tuple[list[Any], dict[str, Any]]:

@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..compat import dynamo_frames, torch_private
-from ..compat.dynamo_frames import Traced
+from ..compat.dynamo_frames import Resumed, Traced
 from ..graph_values import Describer
-from . import definitions, rewording, runners, sources, taking
+from . import definitions, resuming, rewording, runners, sources, taking
 from .objects import Objects, compiling, setting
 from .snapshot import Node, Snapshot
 
@@ -35,24 +35,45 @@ _CHECKERS = re.compile(r"\b(_?testing|unittest|_pytest|expecttest|contextlib)\b"
 
 
 def _traced_plans(traced: Traced) -> Iterator[Plan]:
-    own = [it for it in traced.calls[:-1] if sources.origin(it[0].__globals__)]
+    own = [it for it in traced.calls[:-1] if sources.origin(_globals_of(it[0]))]
     for call in _ends([*own, traced.calls[-1]]):
-        yield functools.partial(_compiled_call, traced, call, traced.options)
-        # A second compile makes the sizes that have changed symbolic.
-        if traced.recompiled and "dynamic" not in traced.options:
-            yield functools.partial(_compiled_call, traced, call, {**traced.options, "dynamic": True})
+        yield functools.partial(_compiled_call, traced, call)
+
+
+def _globals_of(function: Any) -> Any:
+    return (function.function if isinstance(function, Resumed) else function).__globals__
 
 
 def plan_of(traced: Traced) -> Plan:
     """The outermost call, as it was made."""
-    return functools.partial(_compiled_call, traced, traced.calls[-1], traced.options)
+    return functools.partial(_compiled_call, traced, traced.calls[-1])
 
 
-def _compiled_call(traced: Traced, call: Any, options: dict[str, Any], snapshot: Snapshot) -> list[str]:
+def _compiled_call(traced: Traced, call: Any, snapshot: Snapshot) -> list[str]:
     function, arguments, keywords = call
-    compiled = compiling(snapshot, _callee(snapshot, function), options)
+    if isinstance(function, Resumed):
+        # Or a module's `forward` would bring in all that it used before the break.
+        snapshot.left_out.add(function.function.__code__)
+        callee, given = _defined(snapshot, function.function, *resuming.rest_of(function))
+    else:
+        callee, given = _callee(snapshot, function), snapshot.arguments(arguments, keywords)
+    settings = _settings(snapshot, traced.config)
     modes = f"with {', '.join(traced.modes)}:\n    " if traced.modes else ""
-    return [*_settings(snapshot, traced.config), f"{modes}{compiled}({snapshot.arguments(arguments, keywords)})"]
+
+    def statements(options: dict[str, Any]) -> list[str]:
+        return [*settings, f"{modes}{compiling(snapshot, callee, options)}({given})"]
+
+    # A second compile makes the sizes and numbers that have changed symbolic.
+    if traced.recompiled and "dynamic" not in traced.options:
+        snapshot.variants.append(statements({**traced.options, "dynamic": True}))
+    return statements(traced.options)
+
+
+def _defined(snapshot: Snapshot, function: types.FunctionType, tree: Any, values: dict[str, Any]) -> tuple[str, str]:
+    """For a part of a function, whose parameters are the `values`: its code, and that of its arguments."""
+    node: Node = {"hint": ""}
+    definitions.define_function(snapshot, function, tree, node)
+    return f"${snapshot.new(node)}", ", ".join(snapshot.ref(value, name) for name, value in values.items())
 
 
 def _callee(snapshot: Snapshot, function: Any) -> str:
@@ -255,8 +276,8 @@ def _last_statement(frame: types.FrameType, line: int, in_compiler: bool, snapsh
     code, statement = frame.f_code, _statement_at(frame, line)
     if statement is None or isinstance(statement, (ast.Import, ast.ImportFrom)):
         raise LookupError("alone, it would show nothing")
-    node: Node = {"hint": ""}
     if code.co_name == "<module>":
+        node: Node = {"hint": ""}
         taken = taking.Source(snapshot, node, "", frame.f_globals).take(statement)
         node.update(opening="", source=taking.unparsed(taken))
         return _run(snapshot, f"${snapshot.new(node)}", 0, in_compiler)
@@ -264,10 +285,9 @@ def _last_statement(frame: types.FrameType, line: int, in_compiler: bool, snapsh
     values = {name: value for name, value in frame.f_locals.items() if name in words}
     tree: Any = ast.parse(f"def {code.co_name}({', '.join(values)}): pass").body[0]
     tree.body = [statement]
-    definitions.define_function(snapshot, _function_of(frame), tree, node)
-    arguments = ", ".join(snapshot.ref(value, name) for name, value in values.items())
+    callee, arguments = _defined(snapshot, _function_of(frame), tree, values)
     flags = inspect.CO_GENERATOR * any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in ast.walk(statement))
-    return _run(snapshot, f"${snapshot.new(node)}({arguments})", flags, in_compiler)
+    return _run(snapshot, f"{callee}({arguments})", flags, in_compiler)
 
 
 def whole_script(snapshot: Snapshot) -> list[str]:
@@ -298,30 +318,35 @@ def record(
     describer.bytes_left = _TENSOR_BYTES
     modules = {key: getattr(module, "__dict__", {}) for key, module in list(sys.modules.items())}
     project = {key: sources.file_of(it) for key, it in modules.items() if sources.origin(it) == "project"}
-    taken = list(_snapshots(plans, ran, Objects(describer), has_time))
+    taken = _snapshots(plans, ran, Objects(describer), has_time)
     return {"snapshots": taken, "modules": project}, describer.files
 
 
 def _snapshots(
     plans: list[Plan], ran: set[types.CodeType], objects: Objects, has_time: Callable[[], bool]
-) -> Iterator[dict[str, Any]]:
-    """Each call with little of a library's code, then with more. Last, with imports of the library."""
-    with_library = []
+) -> list[dict[str, Any]]:
+    """Each call with little of a library's code, then with more, and then with imports of the library.
 
-    def take(plan: Plan, room: int | None) -> Iterator[dict[str, Any]]:
+    Those with imports are made first, since they are cheap and lack nothing, and time may run out.
+    """
+    with_imports: dict[Plan, list[dict[str, Any]]] = {plan: [] for plan in plans}
+    with_code: dict[Plan, list[dict[str, Any]]] = {plan: [] for plan in plans}
+
+    def take(plan: Plan, room: int | None) -> bool:
+        """Whether more of a library's code would make another snapshot."""
         snapshot = Snapshot(objects.describe, set(ran), room)
         try:
-            yield snapshot.finish(plan(snapshot))
+            taken = snapshot.finish(plan(snapshot))
         except Exception:
-            return
-        if snapshot.lacks_room and room != _MOST_UNSEEN and has_time():
-            yield from take(plan, _MOST_UNSEEN)
-        elif snapshot.has_libraries and room is not None and plan is not whole_script:
-            with_library.append(plan)
+            return False
+        (with_imports if room is None else with_code)[plan].append(taken)
+        return taken["imports_libraries"] or snapshot.lacks_room
 
-    for number, plan in enumerate(plans):
-        if not number or has_time():
-            yield from take(plan, 0 if ran else _FEW_UNSEEN)
-    for plan in with_library:
-        if has_time():
-            yield from take(plan, None)
+    wanting = []
+    for plan in plans:
+        if (has_time() or not any(with_imports.values())) and (plan is whole_script or take(plan, None)):
+            wanting.append(plan)
+    for plan in wanting:
+        if (has_time() or plan is plans[0]) and take(plan, 0 if ran else _FEW_UNSEEN) and has_time():
+            take(plan, _MOST_UNSEEN)
+    return [it for plan in plans for it in (*with_code[plan], *with_imports[plan])]

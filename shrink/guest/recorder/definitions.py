@@ -134,6 +134,8 @@ def _words_for(snapshot: Snapshot, kind: type, name: str, value: Any) -> list[An
     is_written = is_written and function.__code__.co_filename.endswith(".py")
     if isinstance(value, (types.MemberDescriptorType, types.GetSetDescriptorType)):
         return []
+    if is_written and function.__code__ in snapshot.left_out:
+        return []
     if name.startswith("__") and name.endswith("__"):
         if not is_written:
             return []

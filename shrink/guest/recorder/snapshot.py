@@ -40,12 +40,17 @@ class Snapshot:
         self.nodes: list[Node] = []
         self.files: set[str] = set()
         """Those that code was taken from."""
-        self.has_libraries = False
+        self.imports_libraries = False
+        """Whether it has met a library whose code it does not take."""
+        self.variants: list[list[str]] = []
+        """Other statements that make the call from the same nodes, and are likelier to fail."""
         self._room = room or 0
         self.with_constructor: set[type] = set()
         """Only a class that code may call needs one. An instance that is there already is given its state."""
         self.messages: dict[tuple[str, int], str] = {}
         """For the `assert` at a file's line, the message that a test runner has made up for it."""
+        self.left_out: set[types.CodeType] = set()
+        """Methods that a class does without, since the call is of a part of them."""
         self.at_end: list[Callable[[], object]] = []
         self._known: dict[object, tuple[int, object]] = {}
         self._queue: deque[Callable[[], object]] = deque()
@@ -58,7 +63,9 @@ class Snapshot:
 
     def takes(self, namespace: Mapping[str, Any]) -> bool:
         """Whether the module with these globals gives its code, rather than being imported."""
-        return sources.origin(namespace) in self.origins
+        origin = sources.origin(namespace)
+        self.imports_libraries |= origin == "library" and origin not in self.origins
+        return origin in self.origins
 
     def new(self, node: Node) -> int:
         self.nodes.append(node)
@@ -116,7 +123,13 @@ class Snapshot:
                 self._queue.popleft()()
         for action in self.at_end:
             action()
-        return {"nodes": self.nodes, "statements": statements, "files": sorted(self.files)}
+        return {
+            "nodes": self.nodes,
+            "statements": statements,
+            "variants": self.variants,
+            "files": sorted(self.files),
+            "imports_libraries": self.imports_libraries,
+        }
 
     def _has_run(self, code: types.CodeType) -> bool:
         """A decorator has, if its wrapper has."""

@@ -37,9 +37,23 @@ def origin(namespace: Mapping[str, Any]) -> str:
         file = next((os.path.join(it, "__init__.py") for it in namespace.get("__path__") or ()), "")
     if not file.endswith(".py") or file.startswith(_GUEST + os.sep):
         return ""
-    if "site-packages" in file or "dist-packages" in file:
+    if "site-packages" in file or "dist-packages" in file or is_in_distribution(file):
         return "library"
     return "" if file.startswith(os.path.dirname(os.__file__) + os.sep) else "project"
+
+
+@functools.cache
+def is_in_distribution(path: str) -> bool:
+    """Whether it is in a package that lies beside its `.dist-info`, as after `pip install --target`."""
+    folder, name = os.path.split(path)
+    return bool(name) and (name.removesuffix(".py").lower() in _distributions(folder) or is_in_distribution(folder))
+
+
+@functools.cache
+def _distributions(folder: str) -> set[str]:
+    with contextlib.suppress(OSError, ValueError):
+        return {it.partition("-")[0].lower() for it in os.listdir(folder or ".") if it.endswith(".dist-info")}
+    return set()
 
 
 def is_available(module: str) -> bool:

@@ -23,7 +23,6 @@ class Source(Redirecting):
 
     def __init__(self, snapshot: Snapshot, node: Node, name: str, namespace: dict[str, Any]) -> None:
         snapshot.files.add(sources.file_of(namespace))
-        snapshot.has_libraries |= sources.origin(namespace) == "library"
         super().__init__(snapshot, node, namespace)
         self.cells: dict[str, types.CellType] = {}
         self.keeps_annotations = False

@@ -25,7 +25,14 @@ from shrink.runners.job import Job, Outcome
 from shrink.stages.capture import ir
 from shrink.stages.capture.failure import shows
 from shrink.stages.capture.recorded import Incident, Process, Recorded
-from shrink.stages.graph.recording import RecordedGraphs, comparison_of, latest_first, shape_traced, unfinished
+from shrink.stages.graph.recording import (
+    GRAPHS_PASSED,
+    RecordedGraphs,
+    comparison_of,
+    latest_first,
+    shape_traced,
+    unfinished,
+)
 from shrink.stages.kernel.recording import kernels_of, without_misleading
 
 SLICE, WHOLE_PROGRAM = "a slice of its Python code", "its whole program in one file"
@@ -107,6 +114,7 @@ class Candidates:
         self.warm_up = warm_up
         self.stem = name.removesuffix(".py")
         self.like = Case(name, "", "python {}", target=options.target)
+        self._has_compared_graphs = False
 
     def of(self, recorded: Recorded, words: Sequence[str], output: str) -> Iterator[Candidate]:
         """`words` and `output` are the command's."""
@@ -117,16 +125,19 @@ class Candidates:
     def sliced(self, recorded: Recorded) -> Iterator[Candidate]:
         """The code that ran: the failing call, then its callers, and last the whole program."""
         # Not before it is needed, since LibCST alone takes a second.
-        from shrink.stages.project.slicing import standalone_scripts
+        from shrink.stages.project.slicing import Imports, standalone_scripts
 
-        machine = [
-            it for first in suspects(recorded, self.signature)[:1] for it in variables_of(first.process, "machine")
-        ]
+        processes = [it.process for it in suspects(recorded, self.signature)]
+        machine = [it for first in processes[:1] for it in variables_of(first, "machine")]
         message = self.signature.failure.message
-        for case in standalone_scripts(recorded.folder, self.like.name, message, self.options.output):
+        # Only where eager mode is a control can the search remove a library's calls from a check.
+        has_compiled = any(name.startswith("graph-") for process in processes for name in process)
+        imports: Imports = "first for a check" if has_compiled else "after each call"
+        facts = {GRAPHS_PASSED: "yes"} if self._has_compared_graphs else {}
+        for case in standalone_scripts(recorded.folder, self.like.name, message, self.options.output, imports):
             what = WHOLE_PROGRAM if case.facts["slice"] == "program" else SLICE
             command = " ".join([*machine, case.command])
-            yield Candidate(replace(case, command=command, target=self.like.target, facts={}), what)
+            yield Candidate(replace(case, command=command, target=self.like.target, facts=facts), what)
 
     def compiled(self, recorded: Recorded) -> Iterator[Candidate]:
         """What a compiler was seen to work on."""
@@ -186,6 +197,7 @@ class Candidates:
                 what = _ENTRIES.get(graph.entry.split()[0], "a graph that torch.compile captured")
                 if not (number or comparison):
                     yield from (Candidate(it, f"a part of {what}") for it in self._parts(graph, like))
+                self._has_compared_graphs |= comparison is not None
                 yield Candidate(graph_case(graph, like), what)
 
     def _parts(self, graph: Graph, like: Case) -> Iterator[Case]:

@@ -20,6 +20,9 @@ from shrink.runners.job import Job, Outcome
 Events = Sequence[tuple[int, str]]
 """Each record's number with what happened to it, oldest first."""
 
+GRAPHS_PASSED = "graphs passed"
+"""The fact of a slice whose command's graphs have all been compared with eager mode."""
+
 # A wrong result can come from any graph, so each is tried, the latest first.
 _MOST_SUSPECTS = 12
 

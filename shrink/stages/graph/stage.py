@@ -24,7 +24,14 @@ from shrink.passes.graph.shapes import SHAPES
 from shrink.passes.graph.steps import SPELLING, STRUCTURE, Graphs, keep_half, keep_slice
 from shrink.runners.job import Job
 from shrink.stages.graph.dumps import is_dump, lowers_its_inputs
-from shrink.stages.graph.recording import RecordedGraphs, comparison_of, events_in, shape_traced, unfinished
+from shrink.stages.graph.recording import (
+    GRAPHS_PASSED,
+    RecordedGraphs,
+    comparison_of,
+    events_in,
+    shape_traced,
+    unfinished,
+)
 from shrink.stages.graph.switches import switches
 from shrink.stages.graph.switches.trials import probed
 from shrink.stages.kernel.recording import may_have_kernels
@@ -73,6 +80,9 @@ def capture(session: Session) -> bool:
     for number, graph in enumerate(forms):
         # A failure that stays when the graphs run eagerly is Dynamo's own, and no further form will show it.
         if number == _LIKELY_FORMS and script and not may_have_kernels(case) and lower_backend(session, ["eager"]):
+            return False
+        # The likeliest are worth a second try, since the command's may have been recorded without their data.
+        if number == _LIKELY_FORMS and GRAPHS_PASSED in case.facts:
             return False
         cuts = _first_cuts(session, graph, recording) if not number and session.predicate.checks else []
         # A transform's steps come in pairs that no cut keeps together. The lowered graph, a later form, has none.

@@ -12,6 +12,7 @@ from pathlib import Path
 from shrink.core.case import Case
 from shrink.core.command import python_call
 from shrink.guest.observer import is_installed
+from shrink.guest.recorder.sources import is_in_distribution
 from shrink.passes.project.modules import CannotJoin, ModuleFile, imported_names
 from shrink.runners.job import Job, Outcome
 
@@ -36,6 +37,7 @@ class Project:
         if file := self.loaded.get(name):
             return self.cwd / file
         bases = [root.joinpath(*name.split(".")) for root in self.roots if name]
+        bases = [it for it in bases if not is_in_distribution(str(it))]
         files = (it for base in bases for it in (base / "__init__.py", base.with_suffix(".py")))
         # A bare folder loses to an installed package of its name, so it counts only by way of a module in it.
         folders = (base / "__init__.py" for base in bases if ("." in name or name in self.loaded) and base.is_dir())

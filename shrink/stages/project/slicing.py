@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from shrink.core.case import Case
 from shrink.core.files import archive_of_modules
@@ -24,16 +24,21 @@ from shrink.stages.script.search import syntax_error
 _MOST_FAILURES, _MOST_ENTRY_POINTS = 3, 2
 _OPENS_FILES = re.compile(r"(open|read|load|glob|listdir|iterdir|scandir|walk|parse|file)\w*\(", re.I)
 _FIDELITIES: tuple[Fidelity, ...] = ("plain", "similar", "exact")
+Imports = Literal["last", "after each call", "first for a check"]
+"""Where the scripts come that import a library, and do not hold its code."""
 
 
 class Records:
     def __init__(self, files: Mapping[str, bytes], message: str = "") -> None:
-        """Failures whose error starts like the `message` come first."""
+        """Failures whose error holds the `message`, or else starts like it, come first."""
         self.files = files
         records = {name: json.loads(content) for name, content in files.items() if name.endswith(".json")}
         self.starts = sorted((it for it in records.values() if "arguments" in it), key=lambda it: it["time"])
         failures = [it for it in records.values() if "snapshots" in it]
-        failures.sort(key=lambda it: (_same_start(message, it["error"]), it["rank"]), reverse=True)
+        # Dynamo puts the name of its own error before that of the first.
+        failures.sort(
+            key=lambda it: (message in it["error"], _same_start(message, it["error"]), it["rank"]), reverse=True
+        )
         self.failures = failures[:_MOST_FAILURES]
         self.reads = sorted({Path(os.fsdecode(it)) for it in files.get(READS_FILE, b"").splitlines()})
         self.modules = {name: file for it in self.failures for name, file in it["modules"].items()}
@@ -41,14 +46,14 @@ class Records:
             lines = (it.partition(" ") for it in os.fsdecode(files.get(MODULES_FILE, b"")).splitlines())
             self.modules = {name: file for name, _, file in lines if name.partition(".")[0] not in STAY_IMPORTS}
 
-    def calls(self, stem: str) -> Iterator[Script]:
+    def calls(self, stem: str, imports: Imports) -> Iterator[Script]:
         """The failing call first, then its callers; each with made-up values before real ones.
 
         The names of data files begin with the `stem`.
         """
         for failure in self.failures:
             data = Data(Path(failure["cwd"]), self.reads, stem)
-            for snapshot in failure["snapshots"]:
+            for snapshot in _in_order(failure, imports):
                 try:
                     template = Template(snapshot)
                 except ValueError:
@@ -80,6 +85,14 @@ class Records:
             if self.modules:
                 with contextlib.suppress(CannotJoin):
                     yield from entry.beside_its_modules(data)
+
+
+def _in_order(failure: Mapping[str, Any], imports: Imports) -> Iterator[Mapping[str, Any]]:
+    snapshots = failure["snapshots"]
+    if imports == "last" or (imports == "first for a check" and failure["own_check"]):
+        snapshots = sorted(snapshots, key=lambda it: it["imports_libraries"] == (imports == "last"))
+    for snapshot in snapshots:
+        yield from ({**snapshot, "statements": it} for it in [*snapshot["variants"], snapshot["statements"]])
 
 
 class _TextRule:
@@ -175,11 +188,13 @@ def distinct(scripts: Iterable[Script]) -> Iterator[Script]:
             yield text, files
 
 
-def standalone_scripts(folder: Path, name: str, message: str = "", output: Path | None = None) -> Iterator[Case]:
+def standalone_scripts(
+    folder: Path, name: str, message: str = "", output: Path | None = None, imports: Imports = "after each call"
+) -> Iterator[Case]:
     """Best first. `message` is that of the failure which is wanted, where the run has had several."""
     records = Records({it.name: it.read_bytes() for it in folder.glob("frames-*")}, message)
     # Two results in one folder must not share the name of a data file.
     stem = plain_stem(output or Path(name))
-    for part, scripts in (("call", records.calls(stem)), ("program", records.entry_points(stem))):
+    for part, scripts in (("call", records.calls(stem, imports)), ("program", records.entry_points(stem))):
         for text, files in distinct(scripts):
             yield Case(name, text, "python {}", files, facts={"slice": part})

@@ -12,6 +12,7 @@ from shrink.core.case import Case, count_tokens
 from shrink.core.command import Command, command_of
 from shrink.core.languages import NEWER_SYNTAX
 from shrink.engine.session import Session
+from shrink.interesting.controls import compiles_graphs
 from shrink.interesting.failures import Kind
 from shrink.passes.project.modules import CannotJoin, joined
 from shrink.runners.job import Job
@@ -19,6 +20,7 @@ from shrink.stages.project.data import stem_for_copies
 from shrink.stages.project.files import Project, other_imports
 from shrink.stages.project.slicing import Records, distinct
 from shrink.stages.script import stage as script
+from shrink.stages.script.controls import Controls
 from shrink.stages.script.search import can_capture, install_controls, syntax_error
 
 _STOP = "raise RuntimeError('all is imported')"
@@ -30,9 +32,24 @@ def capture(session: Session) -> bool:
         return False
     _join_modules(session, {})
     may_gain = other_imports(session.current.text) or (before.level == "script" and _raises(session))
-    if may_gain and can_capture(session.current, session.options):
+    if may_gain and can_capture(session.current, session.options) and not session.attached(_Libraries).wait():
         _slice(session)
     return session.current is not before
+
+
+class _Libraries:
+    """A wrong result allows no coarse cuts, so the search would be slow to remove a library that has no part in it."""
+
+    def __init__(self, session: Session) -> None:
+        self.session, self._have_waited = session, False
+
+    def wait(self) -> bool:
+        """Whether the script is first searched with its imports, which a control lets the search replace by values."""
+        case, is_first = self.session.current, not self._have_waited
+        self._have_waited = True
+        if not (is_first and other_imports(case.text) and compiles_graphs(case)):
+            return False
+        return self.session.attached(Controls).kind is Kind.MISMATCH and install_controls(self.session)
 
 
 def _join_modules(session: Session, loaded: Mapping[str, str | None]) -> None:
@@ -59,7 +76,7 @@ def _slice(session: Session) -> None:
     install_controls(session)
     probed = case if _raises(session) else case.with_text(_stopped_after_imports(case.text))
     records = Records(session.run(Job(probed, fresh=True, probes=("frames",), collect=("frames-*",))).files)
-    for text, files in distinct(records.calls(stem_for_copies(session.options))):
+    for text, files in distinct(records.calls(stem_for_copies(session.options), "last")):
         sliced, left = _taking_in(case, text.replace(_STOP, ""), files), other_imports(text)
         is_better = len(left) < len(imports) or (left == imports and sliced.simpler_than(case))
         if (
