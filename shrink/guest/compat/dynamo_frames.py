@@ -37,7 +37,7 @@ class Traced(NamedTuple):
 class Resumed(NamedTuple):
     """Stands for the function of a call that goes on after a graph break."""
 
-    function: types.FunctionType
+    function: Any
     """As it was written."""
     offset: int
     """Of its next instruction."""

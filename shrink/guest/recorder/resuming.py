@@ -21,7 +21,7 @@ def rest_of(resumed: Resumed) -> tuple[ast.FunctionDef, dict[str, Any]]:
     code = resumed.function.__code__
     tree = copy.deepcopy(sources.function_node(code))
     if isinstance(tree, ast.Lambda):
-        tree.body = [ast.copy_location(ast.Return(tree.body), tree.body)]
+        tree = ast.Module([ast.copy_location(ast.Return(tree.body), tree.body)], [])
     parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
     instructions: list[Any] = list(dis.get_instructions(code))
     at = next(at for at, it in enumerate(instructions) if it.offset >= resumed.offset)
