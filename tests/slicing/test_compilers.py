@@ -108,10 +108,10 @@ BREAKS = {
             compiled(torch.ones(2, 3), 2)
             compiled(torch.ones(2, 3), 3)
         class Branching(torch.nn.Module):
-            axis = 12
+            axis, logged_below = 12, 0
             def forward(self, x):
                 with torch.no_grad():
-                    if turn(x).sum() < 0:
+                    if turn(x).sum() < self.logged_below:
                         return x
                     else:
                         y = x + 1

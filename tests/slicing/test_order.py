@@ -79,4 +79,4 @@ def test_a_library_that_has_no_part_in_a_wrong_result_is_never_taken_in(tmp_path
     assert done.returncode == 0, done.stderr
     assert not other_imports((tmp_path / "repro.min.py").read_text())
     log = (tmp_path / "log").read_text()
-    assert "turn(x)" in log and "_swap" not in log
+    assert "turn()" in log and "_swap" not in log

@@ -32,7 +32,9 @@ class Source(Redirecting):
         """A cleaned copy of the tree. `function` is what it defines, if that is known."""
         if function:
             self.cells.update(zip(function.__code__.co_freevars, function.__closure__ or ()))  # noqa: B905
-            self.snapshot.saw(function.__code__.co_names)
+            # Of a function that is taken only in part, the tree shows all names but those that a class has mangled.
+            is_whole = function.__code__ not in self.snapshot.left_out
+            self.snapshot.saw(it for it in function.__code__.co_names if is_whole or "__" in it)
         self.keeps_annotations = bool(getattr(tree, "decorator_list", None))
         tree = self.visit(copy.deepcopy(tree))
         self.snapshot.saw(sources.words_in(tree) - {*CONSTRUCTORS})

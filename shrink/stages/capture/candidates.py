@@ -137,7 +137,9 @@ class Candidates:
         for case in standalone_scripts(recorded.folder, self.like.name, message, self.options.output, imports):
             what = WHOLE_PROGRAM if case.facts["slice"] == "program" else SLICE
             command = " ".join([*machine, case.command])
-            yield Candidate(replace(case, command=command, target=self.like.target, facts=facts), what)
+            yield Candidate(
+                replace(case, command=command, target=self.like.target, facts={**case.facts, **facts}), what
+            )
 
     def compiled(self, recorded: Recorded) -> Iterator[Candidate]:
         """What a compiler was seen to work on."""

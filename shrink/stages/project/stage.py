@@ -38,7 +38,11 @@ def capture(session: Session) -> bool:
 
 
 class _Libraries:
-    """A wrong result allows no coarse cuts, so the search would be slow to remove a library that has no part in it."""
+    """Copying a library's code is put off where the search may well remove its import first.
+
+    A wrong result allows no coarse cuts, so a library that has no part in it would be slow to remove. And a command's
+    slice has an import because the same call with the library's code did not fail alike.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session, self._have_waited = session, False
@@ -49,7 +53,8 @@ class _Libraries:
         self._have_waited = True
         if not (is_first and other_imports(case.text) and compiles_graphs(case)):
             return False
-        return self.session.attached(Controls).kind is Kind.MISMATCH and install_controls(self.session)
+        is_wrong_result = self.session.attached(Controls).kind is Kind.MISMATCH
+        return (is_wrong_result or case.facts.get("slice") == "call") and install_controls(self.session)
 
 
 def _join_modules(session: Session, loaded: Mapping[str, str | None]) -> None:
