@@ -16,6 +16,8 @@ from shrink.core.edits import Replacement, Span, splice
 from shrink.core.languages import language_of
 from shrink.core.secrets import MADE_UP, SETTING, Secrets
 from shrink.engine.session import Session
+from shrink.interesting.baseline import patterns
+from shrink.interesting.failures import Kind
 from shrink.interesting.flaky import Repeats, Tally
 from shrink.runners.job import Job, Outcome
 from shrink.runners.site import Site
@@ -26,6 +28,7 @@ _OF_THE_MACHINE = re.compile(
     r"|PYENV_\w+|(CUDA|ROCM)_(HOME|PATH)|\w+_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|NVIDIA_\w+|SHRINK_\w+|PWD|.*\W.*"
     r"|\w+_SOCKET_IFNAME"
 )
+_SHOWS_CRASHES = "PYTHONFAULTHANDLER=1"
 _MOST_WORDS_TRIED = 8
 # Whatever the rate of a flaky failure, chance gives either of these at most once in 256 times.
 _FAILURES_IN_A_ROW, _FAILURES_IN_ALL = 4, 8
@@ -190,10 +193,20 @@ class ByHand:
                 return outcome, Tally(1, runs)
         return None
 
+    def _needs_pythons_crash_report(self) -> bool:
+        """shrink's own runs print it unasked, and the user's signature may be in it."""
+        session, failure = self.session, self.session.failure
+        if failure.kind is not Kind.CRASH or "faulthandler" in (self.case.text + self.case.command).lower():
+            return False
+        before, reported, _ = session.baseline.output.partition("Fatal Python error")
+        without = before + failure.detail.partition("\n")[0]
+        return bool(reported) and not all(it.search(without) for it in patterns(session.options))
+
     def _job(self, conditions: _Conditions) -> Job:
         dropped = [Replacement(*word.span, "") for word in self.optional if word not in conditions.words]
         own = dict(command_of(self.case).environment)
         assignments = [f"{name}={shlex.quote(value)}" for name, value in conditions.variables if name not in own]
+        assignments += [_SHOWS_CRASHES] * self._needs_pythons_crash_report()
         command = with_variables(splice(self.case.command, dropped).strip(), assignments)
         case = replace(self.case, command=command).with_text(self.case.text)
         unset = tuple(name for name, _ in self.variables)

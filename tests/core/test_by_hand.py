@@ -33,3 +33,11 @@ def test_a_failure_that_does_depend_on_its_name_is_said_to(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     with pytest.raises(Unverified, match="depends on its own name or folder"):
         reduced(tmp_path, "*")
+
+
+@pytest.mark.parametrize("signature", ["Fatal Python error: Segmentation fault", "Segmentation fault"])
+def test_the_command_turns_on_pythons_crash_report_only_if_the_signature_is_in_it(tmp_path, signature):
+    file = write(tmp_path / "bug.py", "import ctypes, faulthandler\nfaulthandler.enable()\nctypes.string_at(0)\n")
+    result = shrink.reduce(file, signature=signature, jobs=1)
+    assert "faulthandler" not in result.output.read_text()
+    assert result.command.startswith("PYTHONFAULTHANDLER=1 ") == signature.startswith("Fatal")
