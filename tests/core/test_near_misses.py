@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from core.python_support import IMPORTS, offers_on, view_of
 from support import needs_triton_36, write
 
@@ -58,6 +59,7 @@ def test_no_edit_changes_the_check_or_loses_the_varied_literal():
 
 
 @needs_triton_36
+@pytest.mark.slow
 def test_a_kernel_and_its_reference_shrink_in_step_under_another_size(tmp_path):
     result = shrink.reduce(write(tmp_path / "tail.py", TAIL), jobs=1, passes=["cut-in-step"])
     text = result.output.read_text()

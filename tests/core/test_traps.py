@@ -290,7 +290,7 @@ TRAPS = {
             no_automatic_control,
             lambda result: has(r"tl\.dot")(result) and passes_after("bfloat16", "float")(result),
         ),
-        marks=needs_triton_36,
+        marks=[needs_triton_36, pytest.mark.slow],
     ),
     "a check is edited until it complains": Trap(
         """

@@ -70,6 +70,7 @@ def test_a_gluon_kernel_is_taken_out_of_its_script_with_its_layouts(tmp_path):
     assert result.tokens_after <= 1.3 * code_tokens(folder / "reference.py")
 
 
+@pytest.mark.slow
 def test_another_crash_on_the_way_is_saved(tmp_path):
     text = (EXAMPLES / "triton-loop-sum/reference.py").read_text()
     text = text.replace("total * total", "total.to(tl.float8e4nv) * (total + 1).to(tl.float8e4nv)")
@@ -152,6 +153,7 @@ def test_a_compile_for_amd_can_stop_before_llvm():
     assert whole.stdout == "compiled\n" and "triton lowers to LLVM" in whole.reached
 
 
+@pytest.mark.slow
 def test_a_gathered_block_that_is_converted_and_summed_becomes_one_scalar(tmp_path):
     script = """
 @triton.jit

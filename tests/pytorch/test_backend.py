@@ -131,6 +131,7 @@ def test_a_wrong_result_is_caught_and_saved_with_its_comparison(program, what, t
     assert "Tensor-likes are not close" in run_saved(tmp_path)[1]
 
 
+@pytest.mark.slow
 def test_the_backend_that_the_input_named_stays_until_the_report_can_name_it(tmp_path):
     program = "COMPILE(lambda x: (x * 2).unfold(0, 3, 1).mul_(3))(torch.ones(6))"
     session = lowered(script(tmp_path, program, options="backend='aot_eager', dynamic=False"))

@@ -143,6 +143,7 @@ def test_without_a_private_api_the_script_is_kept_and_the_report_says_why(tmp_pa
     ("after", "level", "name"),
     [("aot", 1, "repro.py"), ("aot", 2, "minifier_launcher.py"), ("dynamo", 2, "minifier_launcher.py")],
 )
+@pytest.mark.slow
 def test_a_dump_loses_its_harness(after, level, name, tmp_path, uncut):
     assert_plain_graph(lowered(dump(tmp_path, BROKEN_RELU.format(how="compile_error"), after, level, name)))
 

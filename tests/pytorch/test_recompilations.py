@@ -92,5 +92,6 @@ for size in range(2, 7):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_script_that_exits_with_0_is_made_to_raise(options, said, tmp_path):
     assert shrink.reduce(write(tmp_path / "a.py", SCRIPT), check=True, **options).signature == said

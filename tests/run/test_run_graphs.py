@@ -146,6 +146,7 @@ def test_a_torch_trace_gives_the_graph_that_failed(workers, error):
     assert any(not expected.rejection_reason(it.case, workers.run(Job(it.case))) for it, expected in suspects)
 
 
+@pytest.mark.slow
 def test_a_test_of_a_package_becomes_one_file(tmp_path):
     project = shutil.copytree(ROOT / "benchmarks" / "projects" / "trainer", tmp_path / "project")
     write(project / "cfg.yaml", (project / "cfg.yaml").read_text().replace("depth: 2", "depth: 0"))
