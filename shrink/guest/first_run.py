@@ -7,7 +7,6 @@ import contextlib
 import json
 import os
 import sys
-from pathlib import Path
 
 from .import_hooks import when_imported
 
@@ -29,6 +28,8 @@ def install() -> None:
 
 
 def _record_kernels(folder: str) -> None:
+    from pathlib import Path
+
     from .probes import kernels
 
     kernels.record_in(Path(folder), _KERNEL_SECONDS)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from shrink.core.case import Case
+from shrink.core.json_lines import json_lines
 from shrink.guest.recorder.log import EVENTS_FILE, FAILING_NODES, REASONS_FILE, STARTS, read_events
 from shrink.passes.graph.form import Comparison, Graph, Step, comparing, differentiated, without_higher_order
 from shrink.passes.graph.inputs import Fidelity, Value
@@ -54,8 +55,7 @@ def shape_traced(graph: Graph, like: Case, run: Callable[[Job], Outcome], *, res
 
 
 def with_shape_trace(graph: Graph, files: Mapping[str, bytes]) -> Graph:
-    # What follows the last line break was cut off by a crash.
-    lines = {line["name"]: line for line in map(json.loads, files.get("graph-shapes", b"").split(b"\n")[:-1])}
+    lines = {line["name"]: line for line in json_lines(files.get("graph-shapes", b""))}
 
     def informed(step: Step) -> Step:
         if step.name not in lines:

@@ -17,7 +17,7 @@ from shrink.core.command import segments
 from shrink.engine.ablation import Ablation, Finding, first_failing
 from shrink.interesting.crash_stacks import crash_stack
 from shrink.interesting.failures import Kind
-from shrink.interesting.signature import describe, observe
+from shrink.interesting.signature import describe, first_failure
 from shrink.passes import command
 from shrink.runners.job import Job
 from shrink.stages import llvm_switches
@@ -122,7 +122,7 @@ def _from_reproducer(ablation: Ablation, call: Call) -> Finding | None:
 def _run_for_any_crash(ablation: Ablation, change: str, job: Job) -> Effect:
     """For a run that cannot show the same frames: another program's, or one whose stack overflows elsewhere."""
     effect, outcome = ablation.judge(job)
-    failure = next(iter(observe(job.case, outcome)[1]), None)
+    failure = first_failure(job.case, outcome)
     # The Python script that starts iree-compile turns its crash into an exit status.
     crashed = ablation.session.failure.kind in (Kind.CRASH, Kind.EXIT) and "Stack dump:" in ablation.outcome.stderr
     if crashed and failure and failure.kind is Kind.CRASH:

@@ -6,18 +6,18 @@ Those words are the same for any error, so a reduction that kept only them could
 from __future__ import annotations
 
 import ast
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shrink.core.case import Case
 from shrink.core.command import python_call
 from shrink.core.edits import Replacement, splice
+from shrink.core.json_lines import json_lines
 from shrink.guest.probes import caught
 from shrink.interesting import baseline
 from shrink.interesting.failures import Failure, Kind, identify
 from shrink.interesting.own_checks import is_wrong_result
-from shrink.interesting.signature import observe
+from shrink.interesting.signature import first_failure, observe
 from shrink.interesting.wording import normalise
 from shrink.passes.python.analysis.program import Program
 from shrink.passes.python.analysis.source import callee
@@ -43,12 +43,12 @@ def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten 
     uses_a_compiler = outcome.profile is not None and outcome.profile.uses_a_compiler
     if "except" not in case.text or not python_call(case) or not (uses_a_compiler or patterns):
         return None
-    failure = next(iter(observe(case, outcome)[1]), None)
+    failure = first_failure(case, outcome)
     is_own = failure is None or is_wrong_result(failure, case.text, options.file.parent)
     if not is_own or (failure and failure.kind is Kind.MISMATCH) or options.wrong or syntax_error(case.text):
         return None
     program = Program(case.text)
-    handlers = {it.lineno: it for it in program.all(ast.ExceptHandler)}
+    handlers = program.all(ast.ExceptHandler)
 
     def is_meant(error: _Caught, handler: ast.ExceptHandler) -> bool:
         """Any error that the signature names, or a compiler's that the script's own words stand for."""
@@ -62,7 +62,7 @@ def failing_form(case: Case, outcome: Outcome, executor: Executor) -> Rewritten 
         return not patterns and any(it in outcome.output for it in error.words)
 
     for error in reversed(_caught_in(case, program, executor)):
-        handler = max((it for line, it in handlers.items() if line <= error.lines[0]), key=lambda it: it.lineno)
+        handler = max((it for it in handlers if it.lineno <= error.lines[0]), key=lambda it: it.lineno)
         if not is_meant(error, handler):
             continue
         form = case.with_text(splice(case.text, _raising(program, error.lines)))
@@ -83,8 +83,7 @@ def _caught_in(case: Case, program: Program, executor: Executor) -> list[_Caught
     if not watched:
         return []
     job = Job(case.with_text(splice(case.text, watched)), probes=("caught",), collect=(caught.FILE,))
-    # What follows the last line break was cut off by a crash.
-    return [_Caught(**json.loads(it)) for it in executor.run(job).files.get(caught.FILE, b"").split(b"\n")[:-1]]
+    return [_Caught(**it) for it in json_lines(executor.run(job).files.get(caught.FILE, b""))]
 
 
 def _gives_up(handler: ast.ExceptHandler) -> bool:

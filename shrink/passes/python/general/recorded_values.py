@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from shrink.core.edits import Edit, Replacement, splice
+from shrink.core.json_lines import json_lines
 from shrink.passes.python.analysis import calls
 from shrink.passes.python.analysis.folding import is_literal
 from shrink.passes.python.analysis.higher_order import uses_flex_attention
@@ -58,8 +59,7 @@ def facts_from(view: PythonView, log: bytes) -> dict[str, str]:
     provenance = Provenance(view, has_arguments=not view.case.command.endswith("{}"))
     # Inside a transform such as `grad`, a tensor says that it requires a gradient although no leaf does.
     log = log if _HAS_LEAVES.search(view.text) else log.replace(b", requires_grad=True", b"")
-    # What follows the last line break was cut off by a crash.
-    entries = list(map(json.loads, log.split(b"\n")[:-1]))
+    entries = json_lines(log)
     seen = [(nodes[at], it, it and provenance.writable(it)) for at, it in entries if at is not None]
     recipes = Recipes(view, [(node, text) for node, _, text in seen if text], log.decode(errors="replace"))
     for node, recorded, text in seen:

@@ -10,7 +10,7 @@ from shrink.core.blame import Effect
 from shrink.engine.ablation import Finding
 from shrink.guest.compat import triton_switches as triton
 from shrink.interesting.failures import POISONS_CONTEXT, Failure, Kind
-from shrink.interesting.signature import observe
+from shrink.interesting.signature import first_failure, observe
 from shrink.stages.kernel.switches.trials import (
     LLVM,
     NO_LLVM_OPT,
@@ -54,7 +54,7 @@ def fails_to_compile(trials: Trials) -> bool:
 
 def blame(trials: Trials) -> Finding:
     start = max((number for number, it in enumerate(trials.steps) if it.name == triton.FRONT_END), default=0)
-    steps, failure = trials.steps[start:], next(iter(observe(trials.case, trials.outcome)[1]), trials.session.failure)
+    steps, failure = trials.steps[start:], first_failure(trials.case, trials.outcome) or trials.session.failure
     last = steps[-1]
     if last.name == triton.FRONT_END or not steps[0].is_valid:
         return _in_front_end(steps[0], failure, last.name)

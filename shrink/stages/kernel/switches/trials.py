@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 
 from shrink.core.blame import Effect
 from shrink.core.case import Case
+from shrink.core.json_lines import json_lines
 from shrink.engine.ablation import Ablation, Workaround, curing
 from shrink.guest.compat import triton_switches as triton
 from shrink.guest.compat.triton_axis_info import Hints
@@ -84,8 +85,7 @@ def uses_inductor(case: Case) -> bool:
 
 def steps_of(outcome: Outcome) -> list[Step]:
     records: list[dict[str, object]] = []
-    # The last line is whole only if a newline follows it.
-    for record in map(json.loads, outcome.files.get(triton.STEPS_FILE, b"").split(b"\n")[:-1]):
+    for record in json_lines(outcome.files.get(triton.STEPS_FILE, b"")):
         records += [{}] * ("name" in record)
         records[-1].update(record)
     return [Step(**record) for record in records]  # type: ignore[arg-type]
